@@ -1,0 +1,16 @@
+#!/usr/bin/env node
+import { Command } from 'commander';
+import { messageOf } from '../observability/errors';
+
+const program = new Command('tfagents').description(
+  'Run the agents of one HCP Terraform agent pool across several Kubernetes clusters.',
+);
+
+// Each command file declares its flags and imports its libraries only once it runs.
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(`error: ${messageOf(error)}`);
+  process.exit(1);
+}
