@@ -8,16 +8,16 @@ import {
   type KubeObject,
   type Pod,
   pods,
-  type ResourceType,
   type Secret,
   secrets,
 } from '../../provider/kube/objects';
+import { resourceType } from '../clusters/kinds';
 import { entry } from '../hcp/model/world';
 import { DEFAULT_SETTINGS, type NodeSettings, WELL_KNOWN_LABELS } from './settings';
 import { type Host, SimulatedPod } from './simulated-pod';
 
 const CONCURRENT_WRITES = 8;
-const nodeType: ResourceType = { apiVersion: 'v1', kind: 'Node', plural: 'nodes' };
+const nodeType = resourceType('v1', 'Node');
 
 export interface NodesOptions extends Partial<NodeSettings> {
   cluster: string;
@@ -79,7 +79,6 @@ export class Nodes {
   static async start(client: KubeClient, options: NodesOptions): Promise<Nodes> {
     const nodes = new Nodes(client, options);
     try {
-      // Without a Node object, the Pod garbage collector would delete every Pod that is bound to it.
       await client.apply(nodeType, { metadata: { name: nodes.nodeName, labels: WELL_KNOWN_LABELS } }, 'sandbox');
       for (const informer of [nodes.#secrets, nodes.#configMaps, nodes.#pods]) {
         await informer.attempted;

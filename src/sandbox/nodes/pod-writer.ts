@@ -54,7 +54,7 @@ export class PodWriter {
     const { wanted, written } = this;
     if (written.removed || !this.context.mayWrite()) return undefined;
     if (wanted.node && !written.node) return () => this.#bind(wanted.node);
-    if (!isDeepStrictEqual(wanted.status, written.status)) return () => this.#report(wanted.status);
+    if (wanted.status && !isDeepStrictEqual(wanted.status, written.status)) return () => this.#report(wanted.status);
     return wanted.removed ? () => this.#remove() : undefined;
   }
 

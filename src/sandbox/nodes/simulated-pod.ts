@@ -129,7 +129,7 @@ export class SimulatedPod {
       const why = this.host.whyUnschedulable(this);
       wanted.node = why ? undefined : this.host.nodeName;
       // Binding clears the condition, so a write of it that is still due must not follow.
-      wanted.status = why ? unschedulableStatus(why, wanted.status) : written.status;
+      wanted.status = why ? unschedulableStatus(why, wanted.status) : undefined;
     }
     if (!written.node) return;
 

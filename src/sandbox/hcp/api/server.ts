@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { messageOf } from '../../../observability/errors';
+import { LOOPBACK } from '../../clusters/ports';
 import type { Model } from '../model/organization';
 import type { ApiToken } from '../model/records';
 import { type FaultOptions, Faults, type LoggedRequest, type WriteHook } from './faults';
@@ -63,8 +64,8 @@ export class ApiServer {
         response.end(`the simulator failed: ${messageOf(error)}`);
       });
     });
-    await once(server.listen(port, '127.0.0.1'), 'listening');
-    this.address = `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as AddressInfo).port}`;
+    await once(server.listen(port, LOOPBACK), 'listening');
+    this.address = `${tls ? 'https' : 'http'}://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
   }
 
   async close(): Promise<void> {

@@ -2,19 +2,19 @@ import { changeSwitches, type SwitchChanges, type Switches } from '../switches';
 import { type AgentOptions, SimulatedAgent } from './agent';
 import { Directory } from './directory';
 import { Jobs } from './jobs';
-import type {
-  AgentRecord,
-  AgentToken,
-  Interruption,
-  Job,
-  Pool,
-  PoolScope,
-  Project,
-  Run,
-  RunSettings,
-  Workspace,
+import {
+  type AgentRecord,
+  type AgentToken,
+  type Interruption,
+  type Job,
+  type Pool,
+  type PoolScope,
+  type Project,
+  type Run,
+  type RunSettings,
+  type Workspace,
+  poolNameOf,
 } from './records';
-import { poolNameOf } from './records';
 import { Registry } from './registry';
 import { Runs } from './runs';
 import { World } from './world';
