@@ -11,6 +11,10 @@ export function resourceType<T extends KubeObject = Manifest>(
   return { apiVersion, kind, plural };
 }
 
+export function isOfType(object: Pick<KubeObject, 'apiVersion' | 'kind'>, { apiVersion, kind }: ResourceType): boolean {
+  return object.apiVersion === apiVersion && object.kind === kind;
+}
+
 const RBAC = 'rbac.authorization.k8s.io/v1';
 
 export const namespaces = resourceType('v1', 'Namespace');
