@@ -118,7 +118,7 @@ export class Tenant {
     return write(this.kubeconfigSecret(cluster, config), 'kubeconfig', kubeconfig);
   }
 
-  /** Its claims, composites, managed resources, configs and usages, owners first. */
+  /** Its claims, composites, managed resources and configs, owners first. */
   async objects(): Promise<Manifest[]> {
     const { client, types } = this.plane;
     const lists = types.map((type) => client.list(type));

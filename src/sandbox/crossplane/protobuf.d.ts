@@ -1,23 +1,12 @@
-// google-protobuf ships no types, and those published for it describe an older version.
+// What the stand-in uses of google-protobuf beyond what the function does.
 
-declare module 'google-protobuf/google-protobuf.js' {
-  export class BinaryReader {
-    constructor(bytes: Uint8Array);
-    nextField(): boolean;
-    getFieldNumber(): number;
-    skipField(): void;
-    readString(): string;
-    readBytes(): Uint8Array;
+declare module 'google-protobuf' {
+  interface BinaryReader {
     readInt32(): number;
   }
-  export class BinaryWriter {
-    writeString(field: number, value: string): void;
-    writeBytes(field: number, value: Uint8Array): void;
+  interface BinaryWriter {
     writeInt32(field: number, value: number): void;
-    getResultBuffer(): Uint8Array;
   }
-  const library: { BinaryReader: typeof BinaryReader; BinaryWriter: typeof BinaryWriter };
-  export default library;
 }
 
 declare module 'google-protobuf/google/protobuf/struct_pb.js' {

@@ -1,7 +1,7 @@
 // Crossplane's function protocol, on google-protobuf's own Struct. It shares nothing with the product's codec, so that
 // each checks the other.
 import type { MethodDefinition } from '@grpc/grpc-js';
-import protobuf from 'google-protobuf/google-protobuf.js';
+import protobuf from 'google-protobuf';
 import structs from 'google-protobuf/google/protobuf/struct_pb.js';
 
 export type Json = Record<string, unknown>;
