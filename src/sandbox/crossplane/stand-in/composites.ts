@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { firstFew, messageOf } from '../../../observability/errors';
+import { messageOf } from '../../../observability/errors';
 import { hasStatus } from '../../../provider/kube/client';
 import type { Informer } from '../../../provider/kube/informer';
 import { isDeleting, keyOf, type ObjectRef } from '../../../provider/kube/objects';
@@ -195,7 +195,7 @@ export class CompositeController {
     }
     const unready = entries.filter(([, { ready }]) => ready !== 'True').map(([key]) => key);
     return [
-      invalid.length > 0 ? unsynced(`Unsynced resources: ${firstFew(invalid)}`) : SYNCED,
+      invalid.length > 0 ? unsynced(`Unsynced resources: ${listed(invalid)}`) : SYNCED,
       readiness(desired, unready),
     ];
   }
@@ -245,5 +245,11 @@ function readiness({ composite }: State, unready: string[]): Condition {
   const creating = { type: 'Ready', status: 'False', reason: 'Creating' };
   if (composite?.ready === 'False') return creating;
   if (composite?.ready === 'True' || unready.length === 0) return AVAILABLE;
-  return { ...creating, message: `Unready resources: ${firstFew(unready)}` };
+  return { ...creating, message: `Unready resources: ${listed(unready)}` };
+}
+
+/** Crossplane's wording: `a, b`, then `a, b, and c`, then `a, b, c, and 2 more`. */
+function listed(keys: string[]): string {
+  const items = [...keys.toSorted().slice(0, 3), ...(keys.length > 3 ? [`${keys.length - 3} more`] : [])];
+  return items.length < 3 ? items.join(', ') : `${items.slice(0, -1).join(', ')}, and ${items.at(-1)}`;
 }
