@@ -7,6 +7,7 @@ const program = new Command('tfagents').description(
 );
 
 // Each command file declares its flags and imports its libraries only once it runs.
+program.addCommand((await import('./provider')).providerCommand);
 program.addCommand((await import('./function')).functionCommand);
 
 try {

@@ -77,13 +77,9 @@ export class Pools {
     return found;
   }
 
-  /** The server may or may not ignore case in names, so an exact match comes first. */
+  /** The server's search also finds names that merely contain this one. */
   async findByName(name: string): Promise<Pool | undefined> {
-    const similar = await this.list(name);
-    return (
-      similar.find((candidate) => candidate.name === name) ??
-      similar.find((candidate) => candidate.name.toLowerCase() === name.toLowerCase())
-    );
+    return (await this.list(name)).find((candidate) => candidate.name === name);
   }
 
   /** Small pages, because each pool brings the IDs of all its workspaces. */

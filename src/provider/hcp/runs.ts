@@ -2,17 +2,15 @@ import * as z from 'zod';
 import { apiPath, type HcpClient, PAGE_SIZE, pagination } from './client';
 import { isRefusal } from './errors';
 
+export const APPLY_STATUSES = ['apply_queued', 'queuing_apply', 'confirmed', 'pre_apply_completed'];
 /** Runs that wait for an agent, or will within moments. */
 export const WAITING_STATUSES = [
   'plan_queued',
-  'apply_queued',
   'queuing',
-  'queuing_apply',
-  'confirmed',
   'fetching',
   'fetching_completed',
   'pre_plan_completed',
-  'pre_apply_completed',
+  ...APPLY_STATUSES,
 ];
 /** A run in this status may hide a policy job, which waits for an agent but is in no list. */
 export const POLICY_STATUS = 'post_plan_running';

@@ -39,6 +39,8 @@ export interface DeleteOptions {
   gracePeriodSeconds?: number;
 }
 
+export type Pointers = Record<string, unknown>;
+
 export interface RequestOptions {
   body?: unknown;
   contentType?: string;
@@ -52,7 +54,7 @@ export interface ClientOptions {
 
 /** Raw JSON to and from one API server, so that no field is dropped on the way. */
 export class KubeClient {
-  readonly #transport: Transport;
+  #transport: Transport;
   readonly #options: ClientOptions;
 
   constructor(config: KubeConfig, options: ClientOptions = {}) {
@@ -60,8 +62,15 @@ export class KubeClient {
     this.#options = options;
   }
 
-  async get<T extends KubeObject>(type: ResourceType<T>, ref: ObjectRef): Promise<T | undefined> {
-    return this.request<T>('GET', pathOf(type, ref)).catch(absentAs(undefined));
+  /** Switches to new credentials. Requests under way finish on the old ones. */
+  reconfigure(config: KubeConfig): void {
+    const previous = this.#transport;
+    this.#transport = new Transport(config);
+    setTimeout(() => void previous.close(), REQUEST_TIMEOUT_MS).unref();
+  }
+
+  get<T extends KubeObject>(type: ResourceType<T>, ref: ObjectRef, timeoutMs?: number): Promise<T | undefined> {
+    return this.request<T>('GET', pathOf(type, ref), { timeoutMs }).catch(absentAs(undefined));
   }
 
   /** Reads every page. `trim` runs page by page, which bounds the memory that a long list takes. */
@@ -82,8 +91,10 @@ export class KubeClient {
     }
   }
 
+  /** Refuses unknown fields, so that a typo in a Pod template is an error and not a silent omission. */
   create<T extends KubeObject>(type: ResourceType<T>, object: T): Promise<T> {
-    return this.request('POST', pathOf(type, { namespace: object.metadata.namespace }), { body: typed(type, object) });
+    const path = `${pathOf(type, { namespace: object.metadata.namespace })}?fieldValidation=Strict`;
+    return this.request('POST', path, { body: typed(type, object) });
   }
 
   replace<T extends KubeObject>(type: ResourceType<T>, object: T, subresource?: string): Promise<T> {
@@ -93,6 +104,27 @@ export class KubeClient {
   /** A JSON merge patch. A `uid` or `resourceVersion` in its metadata is a precondition. */
   patch<T extends KubeObject>(type: ResourceType<T>, ref: ObjectRef, body: object, subresource?: string): Promise<T> {
     return this.request('PATCH', pathOf(type, ref, subresource), { body, contentType: 'application/merge-patch+json' });
+  }
+
+  /** Sets the value at each JSON pointer, provided that those in `expect` hold. Otherwise it fails with 409. */
+  async set<T extends KubeObject>(
+    type: ResourceType<T>,
+    ref: ObjectRef,
+    { expect, values, subresource }: { expect: Pointers; values: Pointers; subresource?: string },
+  ): Promise<T> {
+    const operations = (op: string, pointers: Pointers): object[] =>
+      Object.entries(pointers).map(([path, value]) => ({ op, path, value }));
+    const body = [...operations('test', expect), ...operations('add', values)];
+    try {
+      return await this.request('PATCH', pathOf(type, ref, subresource), {
+        body,
+        contentType: 'application/json-patch+json',
+      });
+    } catch (error) {
+      // A failed test and an invalid result share a status. Only the second has a message that names the object.
+      const testFailed = error instanceof KubeError && error.status === 422 && !error.message.includes(ref.name);
+      throw testFailed ? new KubeError(409, `${describe(type, ref)} has changed`) : error;
+    }
   }
 
   /** A forced server-side apply. */

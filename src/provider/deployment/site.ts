@@ -1,0 +1,150 @@
+import type { Target } from '../clusters/target';
+import type { Feed } from '../scaling/feed';
+import type { Trouble } from '../scaling/health';
+import type { MemberView } from '../scaling/members';
+import { anchorName } from './names';
+import { podState } from './pods';
+import { fallbackIn, type Revision } from './revision';
+import { type Stock, takeStock } from './stock';
+
+/** Trouble is judged by the age of Pods, so even a stock in which nothing has changed is taken again after this. */
+const STOCK_TTL_MS = 1_000;
+
+/** What we keep in memory about one AgentDeployment between passes. All of it is rebuilt after a restart. */
+export class Site {
+  role: MemberView['role'] = 'local';
+  target: Target | undefined;
+  feed: Feed | undefined;
+  /** Whether the workloads in the cluster are its own, once it has looked. */
+  ownership: 'none' | 'ours' | 'foreign' | undefined;
+  wanted: Revision | undefined;
+  /** Undefined until a scaler or `replicas` has said. */
+  desired: number | undefined;
+  /** Why the last pass could not act at all. */
+  blocked: Trouble | undefined;
+  /** Why the last pass could not do all that it meant to. */
+  hindrance: Trouble | undefined;
+  refusal: (Trouble & { revision: string }) | undefined;
+  readonly expected = new Set<string>();
+  /** What we last set each Deployment to, by its UID. */
+  readonly replicas = new Map<string, number>();
+  /** Dead agents whose records we have asked to delete. */
+  forgotten = new Set<string>();
+  /** When status last got new counts, and whether newer ones are waiting. */
+  countedAt = 0;
+  countsPending = false;
+  /** The role and ownership that its AgentToken last heard of. */
+  toldToken = '';
+  /** When this falls, a token may have been released. */
+  secretCount = 0;
+  readonly #registered = new Set<string>();
+  #stock: { value: Stock; at: number } | undefined;
+  #agentStates = '';
+  #stopTarget: (() => void) | undefined;
+  #stopFeed: (() => void) | undefined;
+
+  constructor(
+    readonly cluster: string,
+    readonly prefix: string,
+    private readonly on: { clusterChanged: () => void; readingCame: (changed: boolean) => void },
+  ) {}
+
+  attach(target: Target | undefined): void {
+    if (target === this.target) return;
+    this.#stopTarget?.();
+    [this.target, this.#stock] = [target, undefined];
+    this.#stopTarget = target?.listen(this.prefix, () => {
+      this.#stock = undefined;
+      this.on.clusterChanged();
+    });
+  }
+
+  follow(feed: Feed | undefined): void {
+    if (feed === this.feed) return;
+    this.#stopFeed?.();
+    [this.feed, this.#stock] = [feed, undefined];
+    this.#stopFeed = feed?.listen(() => {
+      const states =
+        feed.agents?.byPrefix
+          .get(this.prefix)
+          ?.map(({ id, status }) => id + status)
+          .join() ?? '';
+      const changed = states !== this.#agentStates;
+      [this.#agentStates, this.#stock] = [states, undefined];
+      this.on.readingCame(changed);
+    });
+  }
+
+  get fallback(): Revision | undefined {
+    const { target } = this;
+    return fallbackIn(target?.secrets.get({ name: anchorName(this.prefix), namespace: target.namespace }));
+  }
+
+  stock(): Stock {
+    if (!this.target) throw new Error(`cluster "${this.cluster}" is not connected`);
+    const now = Date.now();
+    if (!this.#stock || now - this.#stock.at > STOCK_TTL_MS) {
+      const value = takeStock(this.target, this.prefix, {
+        reading: this.feed?.agents,
+        registered: this.#registered,
+        now,
+      });
+      this.#stock = { value, at: now };
+    }
+    return this.#stock.value;
+  }
+
+  /** Whether another agent reading with no news in it could change nothing. */
+  get atRest(): boolean {
+    if (!this.target || this.blocked || this.ownership !== 'ours') return !this.countsPending;
+    const lots = [...this.stock().lots.values()];
+    const steady = lots.every(
+      ({ size, serving, pods, finished }) => serving === size && pods.length === size && finished.length === 0,
+    );
+    const size = lots.reduce((sum, lot) => sum + lot.size, 0);
+    return (
+      steady && size === (this.desired ?? size) && this.wanted?.name === this.fallback?.name && !this.countsPending
+    );
+  }
+
+  view(): MemberView {
+    const { cluster, prefix, role, target, wanted, fallback } = this;
+    const blocked = target?.problem ? { reason: 'Unreachable', message: target.problem } : this.blocked;
+    const known = {
+      cluster,
+      prefix,
+      role,
+      blocked,
+      distrustUntil: target?.failedAt,
+      revision: wanted?.name,
+      tokenId: wanted?.tokenId,
+    };
+    if (!target || blocked || this.ownership !== 'ours') {
+      return { ...known, ready: role === 'peer', pods: 0, rollingOut: false, trouble: this.hindrance };
+    }
+    const { lots, pods } = this.stock();
+    const troubleOf = (revision?: Revision): Trouble | undefined =>
+      revision && (this.refusal?.revision === revision.name ? this.refusal : lots.get(revision.name)?.trouble);
+    const rollingOut = wanted?.name !== fallback?.name;
+    const fresh = rollingOut ? troubleOf(wanted) : undefined;
+    const serving = troubleOf(fallback);
+    return {
+      ...known,
+      podState: (name) => podState(pods.get(name)),
+      ready: !this.refusal || rollingOut,
+      pods: [...lots.values()].reduce((sum, { units }) => sum + units.length, 0),
+      rollingOut,
+      // When both revisions fail, the newer one's error is the one to fix.
+      trouble: (serving && (fresh ?? serving)) ?? this.hindrance,
+      stalled: fresh && {
+        ...fresh,
+        message: `the earlier agents keep serving, because with the new settings ${fresh.message}`,
+      },
+    };
+  }
+
+  close(): void {
+    this.attach(undefined);
+    this.follow(undefined);
+  }
+}

@@ -1,0 +1,145 @@
+import type { CachedDeployment, CachedPod } from '../clusters/cached';
+import type { Target } from '../clusters/target';
+import type { Agent } from '../hcp/agents';
+import { isDeleting, type Job, type KubeObject } from '../kube/objects';
+import { ANNOTATION, LABEL } from '../marks';
+import { busyIn, type Census, takeCensus } from '../scaling/census';
+import type { AgentReading } from '../scaling/feed';
+import type { Trouble } from '../scaling/health';
+import { prefixOfAgent } from './names';
+import { CRASHING, createdAt, hasEnded, isLive, podState, podTrouble, withoutPodNames } from './pods';
+
+const JOB_POD_PATIENCE_MS = 20_000;
+
+/** One agent's worth of capacity: a live Pod, or a Job that will have one. */
+export interface Unit {
+  pod?: CachedPod;
+  job?: Job;
+  agent?: Agent;
+}
+
+/** What exists of one revision. */
+export interface Lot {
+  revision: string;
+  deployment?: CachedDeployment;
+  jobs: Job[];
+  pods: CachedPod[];
+  units: Unit[];
+  /** Jobs that will run nothing more. */
+  finished: Job[];
+  /** Pods of Jobs that ended without their agent ever registering, since the last one that did. Newest first. */
+  duds: CachedPod[];
+  /** The agents that Kubernetes has been asked for. */
+  size: number;
+  serving: number;
+  busy: number;
+  /** Whether one of its agents is known to have registered. */
+  seen: boolean;
+  trouble?: Trouble;
+}
+
+/** What one AgentDeployment has in its cluster, joined with the pool's agents. */
+export interface Stock {
+  lots: Map<string, Lot>;
+  pods: Map<string, CachedPod>;
+  census: Census;
+}
+
+/** An object with our labels but no stamp is someone's look-alike. */
+export function stamped<T extends KubeObject>(objects: T[]): T[] {
+  return objects.filter(({ metadata }) => metadata.annotations?.[ANNOTATION.owner]);
+}
+
+export function isStanding(job: Job | undefined): boolean {
+  return job?.metadata.labels?.[LABEL.standing] === 'true';
+}
+
+export function emptyLot(revision: string): Lot {
+  return { revision, jobs: [], pods: [], units: [], finished: [], duds: [], size: 0, serving: 0, busy: 0, seen: false };
+}
+
+/** `registered` remembers Pods whose agent has been listed, since a server may purge an agent that has exited. */
+export function takeStock(
+  target: Pick<Target, 'pods' | 'deployments' | 'jobs'>,
+  prefix: string,
+  { reading, registered, now }: { reading: AgentReading | undefined; registered: Set<string>; now: number },
+): Stock {
+  const ours = target.pods.indexed(prefix).filter(({ metadata }) => prefixOfAgent(metadata.name) === prefix);
+  const pods = new Map(ours.map((pod) => [pod.metadata.name, pod]));
+  const agents = reading?.byPrefix.get(prefix) ?? [];
+  for (const name of registered) if (!pods.has(name)) registered.delete(name);
+  for (const { name } of agents) if (pods.has(name)) registered.add(name);
+  const sight = { podState: (name: string) => podState(pods.get(name)) };
+  const census = reading ? takeCensus(agents, reading, sight) : { serving: [], draining: [], silent: [], gone: [] };
+  // A silent agent that was busy may still be applying, so it is protected like one that is heard from.
+  const agentOf = new Map([...census.serving, ...busyIn(census.silent)].map((agent) => [agent.name, agent]));
+
+  const lots = new Map<string, Lot>();
+  const lotOf = ({ metadata }: KubeObject): Lot => {
+    const revision = metadata.labels?.[LABEL.revision] ?? '';
+    const lot = lots.get(revision) ?? emptyLot(revision);
+    lots.set(revision, lot);
+    return lot;
+  };
+  for (const pod of ours) lotOf(pod).pods.push(pod);
+  for (const job of stamped(target.jobs.indexed(prefix))) lotOf(job).jobs.push(job);
+  for (const deployment of stamped(target.deployments.indexed(prefix))) lotOf(deployment).deployment = deployment;
+
+  for (const lot of lots.values()) {
+    lot.units = lot.pods.filter(isLive).map((pod) => ({ pod, agent: agentOf.get(pod.metadata.name) }));
+    const successes = lot.pods.filter(({ metadata }) => registered.has(metadata.name));
+    if (lot.jobs.length > 0) addJobs(lot, registered, reading?.at ?? 0, Math.max(0, ...successes.map(createdAt)));
+    lot.size = lot.deployment ? (lot.deployment.spec?.replicas ?? 0) : lot.units.length;
+    // After a scale-down, the Pods that are about to go must not be counted on.
+    lot.serving = Math.min(lot.size, lot.units.filter(({ agent }) => agent).length);
+    lot.busy = Math.min(lot.size, lot.units.filter(({ agent }) => agent?.status === 'busy').length);
+    lot.seen = successes.length > 0;
+    lot.trouble = troubleIn(lot, now, reading?.at ?? 0);
+  }
+  return { lots, pods, census };
+}
+
+export function jobNameOf({ metadata: { name } }: CachedPod): string {
+  return name.slice(0, name.lastIndexOf('-'));
+}
+
+function addJobs(lot: Lot, registered: Set<string>, readAt: number, lastSuccessAt: number): void {
+  const isDud = (pod: CachedPod): boolean =>
+    hasEnded(pod) && !isDeleting(pod) && !registered.has(pod.metadata.name) && (pod.seenAt ?? 0) < readAt;
+  lot.duds = lot.pods
+    .filter((pod) => isDud(pod) && createdAt(pod) >= lastSuccessAt)
+    .sort((a, b) => createdAt(b) - createdAt(a));
+  const units = new Map(lot.units.flatMap((unit) => (unit.pod ? [[jobNameOf(unit.pod), unit] as const] : [])));
+  const started = new Set(lot.pods.map(jobNameOf));
+  const backingOff = new Set(
+    lot.pods.filter((pod) => hasEnded(pod) && !registered.has(pod.metadata.name)).map(jobNameOf),
+  );
+  for (const job of lot.jobs.filter((candidate) => !isDeleting(candidate))) {
+    const { name } = job.metadata;
+    const unit = units.get(name);
+    const failed = (job.status?.failed ?? 0) > 0;
+    const over = job.status?.conditions?.some(({ type, status }) => /Complete|Fail/.test(type) && status === 'True');
+    // Kubernetes waits ever longer after a standing Job's failures, which is right only while its agents cannot register.
+    const awaitsPod = isStanding(job) ? !failed || backingOff.has(name) : !failed && !started.has(name);
+    if (unit) unit.job = job;
+    else if (awaitsPod && !over) lot.units.push({ job });
+    else lot.finished.push(job);
+  }
+}
+
+function troubleIn({ deployment, units, duds }: Lot, now: number, readAt: number): Trouble | undefined {
+  const refusal = deployment?.status?.conditions?.[0]?.message;
+  if (refusal) return { reason: 'PodsRefused', message: `its Pods are refused: ${withoutPodNames(refusal)}` };
+  if (duds.length > 1) return CRASHING;
+  for (const { pod, job, agent } of units) {
+    const trouble = pod && !agent ? podTrouble(pod, now, readAt) : undefined;
+    if (trouble) return trouble;
+    if (job && !pod && !isStanding(job) && now - createdAt(job) > JOB_POD_PATIENCE_MS) {
+      return {
+        reason: 'PodsRefused',
+        message: "its Jobs get no Pods; see the Jobs' events, and the namespace's quota",
+      };
+    }
+  }
+  return undefined;
+}

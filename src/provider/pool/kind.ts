@@ -1,0 +1,218 @@
+import type { PoolObservation, PoolParameters } from '../../../apis/agent-pool';
+import { TAKE_OVER } from '../../../apis/names';
+import { firstFew, messageOf } from '../../observability/errors';
+import { failedTo, HcpError, isRefusal } from '../hcp/errors';
+import type { Pool, PoolSettings } from '../hcp/pools';
+import { isDeleting, keyOf } from '../kube/objects';
+import { ANNOTATION } from '../marks';
+import { available, holds } from '../runtime/conditions';
+import { Conflict, Waiting } from '../runtime/errors';
+import type { ManagedKind, Observation, Pass, Report } from '../runtime/kind';
+import { annotationOf, externalNameOf, type Managed, may, uidOf } from '../runtime/managed';
+import type { Store } from '../runtime/store';
+import type { PoolResource } from '../scaling/group';
+import type { Scaler } from '../scaling/scaler';
+import { fleetMark, markIn } from '../token/description';
+import type { PoolRecords } from './records';
+import { driftOf, wantedSettings } from './settings';
+
+type PoolPass = Pass<PoolParameters, PoolObservation>;
+
+interface Services {
+  pools: Store<PoolParameters, PoolObservation>;
+  records: PoolRecords;
+  scaler: Scaler;
+  /** The tokens and deployments that must go before it. */
+  dependentsOf: (pool: PoolResource) => Managed[];
+}
+
+interface Found {
+  pool?: Pool;
+  wanted?: PoolSettings;
+}
+
+const NAME_TAKEN = 'the name is taken; to use that pool, set pool.management to Adopt (on an AgentPool, adoptExisting)';
+
+/** An agent pool in HCP Terraform. Its external name is the pool's ID. */
+export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Found> {
+  constructor(private readonly services: Services) {}
+
+  async observe(pass: PoolPass): Promise<Observation<Found>> {
+    const { resource, connection } = pass;
+    const { name } = resource.spec.forProvider;
+    // New bounds and credentials take effect even while the pool cannot be read.
+    const known = this.services.scaler.groups.get(uidOf(resource))?.binding;
+    if (known) this.#scale(pass, { id: known.poolId, name: known.poolName });
+    if (isDeleting(resource)) this.#awaitDependents(resource);
+
+    const pool = await this.#find(pass);
+    if (!pool || isDeleting(resource)) return { exists: pool !== undefined, external: { pool } };
+    this.#announce(pass, pool);
+    const found = { exists: true, externalName: pool.id };
+    if (!may(resource, 'Update')) return { ...found, external: { pool } };
+    if (name) connection.allowPoolName(name);
+    const wanted = await wantedSettings(resource.spec.forProvider, name ?? pool.name, connection.hcp.directory);
+    return { ...found, external: { pool, wanted }, drift: driftOf(wanted, pool).join(', ') };
+  }
+
+  async create(pass: PoolPass): Promise<string> {
+    const { resource, connection } = pass;
+    const { records } = this.services;
+    const { hcp } = connection;
+    const name = nameOf(resource);
+    const settings = await wantedSettings(resource.spec.forProvider, name, hcp.directory);
+    await records.intend(resource, name, Date.now() + hcp.client.clockOffsetMs);
+    // Never retried here: after a lost answer, the next observation finds the pool by its record.
+    const pool = await hcp.pools.create(settings).catch(async (cause: unknown) => {
+      if (cause instanceof HcpError && cause.status < 500) await records.remove(uidOf(resource));
+      throw new Error(`cannot create agent pool "${name}"`, { cause });
+    });
+    await records.confirm(resource, pool.id);
+    this.#announce(pass, pool);
+    return pool.id;
+  }
+
+  async update(pass: PoolPass, { pool, wanted }: Found): Promise<void> {
+    if (!pool || !wanted) return;
+    // A server may reset what an update leaves out.
+    const settings = { ...wanted, organizationScoped: wanted.organizationScoped ?? pool.organizationScoped };
+    const updated = await pass.connection.hcp.pools
+      .update(pool.id, settings)
+      .catch(failedTo(`update agent pool "${pool.name}"`));
+    this.#announce(pass, updated);
+    const ignored = driftOf(wanted, updated);
+    if (ignored.length > 0)
+      throw new Error(`the server did not apply ${ignored.join(', ')}; it may be too old, or an ID may be wrong`);
+  }
+
+  async delete(pass: PoolPass, { pool }: Found): Promise<'deleted' | 'orphaned'> {
+    const { resource, connection, events } = pass;
+    const { records } = this.services;
+    if (!pool) {
+      if (externalNameOf(resource)) await connection.hcp.pools.provePermission();
+      await records.remove(uidOf(resource));
+      return 'deleted';
+    }
+    const kept = (await this.#otherUse(pass, pool)) ?? (await this.#deleteUnlessRefused(pass, pool));
+    if (kept) {
+      events.warn('PoolKept', `Kept agent pool "${pool.name}": ${kept}`);
+      return 'orphaned';
+    }
+    for (const uid of new Set([uidOf(resource), ...(await records.makersOf(resource, pool))]))
+      await records.remove(uid);
+    return 'deleted';
+  }
+
+  /** A fleet that adopts needs no proof to have its pool back. */
+  async abandon(resource: PoolResource): Promise<void> {
+    if (resource.spec.forProvider.adoptExisting) await this.services.records.remove(uidOf(resource));
+  }
+
+  live(resource: PoolResource): Report<PoolObservation> | undefined {
+    if (resource.spec.forProvider.autoscaling) return this.services.scaler.groups.get(uidOf(resource))?.report;
+    const verdicts = holds(resource.status?.conditions, 'Degraded')
+      ? [{ type: 'Degraded', holds: false, reason: 'AsExpected' }]
+      : [];
+    return { atProvider: { demand: undefined, clusters: undefined }, verdicts };
+  }
+
+  forget(resource: PoolResource): void {
+    this.services.scaler.unbind(resource);
+  }
+
+  async #find(pass: PoolPass): Promise<Pool | undefined> {
+    const { resource, connection } = pass;
+    const { name, adoptExisting } = resource.spec.forProvider;
+    const id = externalNameOf(resource);
+    const pool = id === undefined ? undefined : await connection.hcp.pools.get(id);
+    if (pool) connection.allowPoolName(pool.name);
+    // A resource that may not rename its pool follows a new name to the pool that has it.
+    const follows = pool && name && name !== pool.name && adoptExisting && !may(resource, 'Update');
+    if (pool && !follows) return pool;
+    if (id && !pool && !name && !annotationOf(resource, 'crossplane.io/external-create-succeeded')) {
+      if (isDeleting(resource)) return undefined;
+      throw new Error(`agent pool "${id}" does not exist, or the API token lacks permission to see it`);
+    }
+
+    connection.allowPoolName(nameOf(resource));
+    const named = await connection.hcp.pools.findByName(nameOf(resource));
+    if (named) return (await this.#take(pass, named)) ? named : undefined;
+    if (pool || may(resource, 'Create') || isDeleting(resource)) return pool;
+    throw new Error(`agent pool "${nameOf(resource)}" does not exist, or the API token lacks permission to see it`);
+  }
+
+  /** Whether a pool that has our name is ours to use. */
+  async #take(pass: PoolPass, pool: Pool): Promise<boolean> {
+    const { resource, connection } = pass;
+    const { records, pools } = this.services;
+    const makers = await records.makersOf(resource, pool);
+    const rival = makers
+      .map((uid) => pools.byUid(uid))
+      .find((maker) => maker && uidOf(maker) !== uidOf(resource) && !isDeleting(maker));
+    if (isDeleting(resource)) return makers.includes(uidOf(resource));
+    if (makers.length > 0 && !rival) {
+      await records.confirm(resource, pool.id);
+      for (const uid of makers) if (uid !== uidOf(resource)) await records.remove(uid);
+      return true;
+    }
+    if (resource.spec.forProvider.adoptExisting) {
+      await pass.annotate({ [ANNOTATION.adopted]: pool.id });
+      return true;
+    }
+    const marks = (await connection.hcp.tokens.list(pool.id)).map(({ description }) => markIn(description));
+    const others = rival ? [] : marks.flatMap((mark) => (mark?.fleet === fleetMark(resource) ? mark.controlPlane : []));
+    if (others.includes(annotationOf(resource, TAKE_OVER) ?? '')) return true;
+    const failure = `cannot create agent pool "${pool.name}": ${NAME_TAKEN}`;
+    if (others.length === 0) throw new Error(failure);
+    throw new Conflict(
+      `${failure}; or, to take this fleet from control plane ${others[0]}, set the annotation ${TAKE_OVER}: "${others[0]}"`,
+    );
+  }
+
+  #announce(pass: PoolPass, pool: Pool): void {
+    const { id, name, organizationScoped } = pool;
+    pass.report({ atProvider: { id, name, organizationScoped }, verdicts: [available()] });
+    this.#scale(pass, pool);
+  }
+
+  #scale({ resource, connection }: PoolPass, { id, name }: Pick<Pool, 'id' | 'name'>): void {
+    const { autoscaling: settings } = resource.spec.forProvider;
+    if (!settings) return this.services.scaler.unbind(resource);
+    const { account, spec } = connection;
+    this.services.scaler.bind(resource, { account, poolId: id, poolName: name, settings, maxAgents: spec.maxAgents });
+  }
+
+  /** Deleting a pool revokes its tokens, so agents and then tokens must have gone first. */
+  #awaitDependents(resource: PoolResource): void {
+    const names = this.services.dependentsOf(resource).map(({ kind, metadata }) => `${kind} "${metadata.name}"`);
+    if (names.length > 0) throw new Waiting(`waiting for ${firstFew(names)} to be deleted`);
+  }
+
+  /** An agent needs a token, so a pool with no tokens has no live agents either. */
+  async #otherUse({ resource, connection }: PoolPass, pool: Pool): Promise<string | undefined> {
+    if (annotationOf(resource, ANNOTATION.adopted) === pool.id) return 'it was adopted, not made by this resource';
+    if (pool.workspaces.length > 0) return `workspaces still use it: ${firstFew(pool.workspaces)}`;
+    const tokens = await connection.hcp.tokens
+      .list(pool.id)
+      .catch(failedTo(`list the tokens of agent pool "${pool.name}"`));
+    if (tokens.length > 0)
+      return `it has tokens that are not this fleet's to revoke: ${firstFew(tokens.map(({ id }) => id))}`;
+    const heir = this.services.pools.all().find((other) => !isDeleting(other) && externalNameOf(other) === pool.id);
+    return heir && `AgentPool "${keyOf(heir.metadata)}" uses it`;
+  }
+
+  async #deleteUnlessRefused({ connection }: PoolPass, pool: Pool): Promise<string | undefined> {
+    try {
+      await connection.hcp.pools.delete(pool.id);
+      return undefined;
+    } catch (cause) {
+      if (!isRefusal(cause, 409, 412, 422)) throw new Error(`cannot delete agent pool "${pool.name}"`, { cause });
+      if (pool.agentCount > 0) throw new Waiting('waiting for the records of its last agents to expire');
+      return messageOf(cause);
+    }
+  }
+}
+
+function nameOf({ spec, metadata }: PoolResource): string {
+  return spec.forProvider.name ?? metadata.name.replaceAll('.', '-');
+}

@@ -1,0 +1,59 @@
+import { shortHash } from '../hash';
+import type { Pool } from '../hcp/pools';
+import { type ConfigMap, configMaps } from '../kube/objects';
+import { LABEL, MANAGED_BY, selectorOf } from '../marks';
+import type { Home } from '../runtime/home';
+import { fleetIdOf, type Managed, tenantOf, uidOf } from '../runtime/managed';
+
+/** How far a pool's creation time may lie from our request, by the server's clock, for the pool to be its result. */
+const REQUEST_TAKES_MS = 120_000;
+const NAME_PREFIX = 'tfagents-pool-';
+
+/**
+ * Proof that a fleet made a pool, in a ConfigMap of the provider's namespace. It is written before the request, so that a
+ * crash cannot lose the pool, and stays for as long as the pool does, so that the same fleet can have it back.
+ */
+export class PoolRecords {
+  constructor(private readonly home: Home) {}
+
+  async intend(resource: Managed, name: string, serverTime: number): Promise<void> {
+    await this.#save(resource, { name, requestedAt: new Date(serverTime).toISOString() });
+  }
+
+  async confirm(resource: Managed, poolId: string): Promise<void> {
+    await this.#save(resource, { poolId });
+  }
+
+  /** The UIDs of this fleet's resources, past or present, that made the pool. */
+  async makersOf(resource: Managed, pool: Pool): Promise<string[]> {
+    const { client, namespace } = this.home;
+    const { items } = await client.list(configMaps, { namespace, labelSelector: selectorOf(labelsOf(resource)) });
+    const made = ({ data = {} }: ConfigMap): boolean =>
+      data.poolId
+        ? data.poolId === pool.id
+        : data.name === pool.name &&
+          !(Math.abs(pool.createdAt - Date.parse(data.requestedAt ?? '')) > REQUEST_TAKES_MS);
+    return items.filter(made).map(({ metadata }) => metadata.name.slice(NAME_PREFIX.length));
+  }
+
+  async remove(uid: string): Promise<void> {
+    await this.home.client.delete(configMaps, { name: NAME_PREFIX + uid, namespace: this.home.namespace });
+  }
+
+  async #save(resource: Managed, data: Record<string, string>): Promise<void> {
+    const metadata = {
+      name: NAME_PREFIX + uidOf(resource),
+      namespace: this.home.namespace,
+      labels: labelsOf(resource),
+    };
+    await this.home.client.apply(configMaps, { metadata, data }, 'provider-tfagents');
+  }
+}
+
+function labelsOf(resource: Managed): Record<string, string> {
+  return {
+    ...MANAGED_BY,
+    [LABEL.role]: 'pool',
+    [LABEL.fleet]: shortHash([tenantOf(resource), fleetIdOf(resource)], 32),
+  };
+}

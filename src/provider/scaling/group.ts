@@ -1,0 +1,204 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { DeploymentObservation, DeploymentParameters } from '../../../apis/agent-deployment';
+import type { PoolObservation, PoolParameters } from '../../../apis/agent-pool';
+import { type Autoscaling, maxReplicasOf } from '../../../apis/autoscaling';
+import { EXPECTED_SHARES } from '../../../apis/names';
+import { isDeleting } from '../kube/objects';
+import { holds } from '../runtime/conditions';
+import type { Report } from '../runtime/kind';
+import { annotationOf, isPaused, type Managed, uidOf } from '../runtime/managed';
+import type { Account } from './accounts';
+import type { Feed, QueueReading } from './feed';
+import type { Trouble } from './health';
+import type { Assignment, MemberView } from './members';
+import { type Plan, plan } from './plan';
+import { assessNews } from './news';
+import { clusterStatus, degradedVerdict, type Reported, servingVerdict } from './report';
+import { Survey } from './survey';
+import { type Demand, isFixed } from './total';
+
+/** Crossplane adds and removes a fleet's deployments one by one. The split waits this long for the rest. */
+const SHARES_SETTLE_MS = 10_000;
+const COUNTS_EVERY_MS = 5_000;
+
+export type PoolResource = Managed<PoolParameters, PoolObservation>;
+export type DeploymentResource = Managed<DeploymentParameters, DeploymentObservation>;
+
+/** What an AgentPool's last pass found. */
+export interface Binding {
+  account: Account;
+  poolId: string;
+  poolName: string;
+  settings: Autoscaling;
+  maxAgents?: number;
+}
+
+export interface Surroundings {
+  pool(): PoolResource | undefined;
+  /** The AgentDeployments of this pool, with and without a share. */
+  deployments(): DeploymentResource[];
+  /** An older AgentPool that autoscales the same pool. */
+  rival(): string | undefined;
+  viewOf(deployment: DeploymentResource): MemberView;
+  assigned(deployment: DeploymentResource): void;
+  reportChanged(pool: PoolResource): void;
+}
+
+/** The autoscaler of one AgentPool. It gathers what is known, asks the planner, and tells whoever must act. */
+export class Group {
+  binding!: Binding;
+  plan: Plan | undefined;
+  demand: Demand | undefined;
+  shares: Reported[] = [];
+  report: Report<PoolObservation> | undefined;
+  feed!: Feed;
+  #unlisten: (() => void) | undefined;
+  readonly #survey = new Survey();
+  #queue: QueueReading | undefined;
+  #assignments = new Map<string, Assignment>();
+  #dirty = true;
+  #pending: NodeJS.Immediate | undefined;
+  #reportedAt = 0;
+  #unsettledSince: number | undefined;
+
+  constructor(
+    private readonly uid: string,
+    private readonly around: Surroundings,
+  ) {}
+
+  bind(binding: Binding): void {
+    const feed = binding.account.follow(this.uid, binding.poolId);
+    if (feed !== this.feed) {
+      this.#leaveFeed();
+      this.feed = feed;
+      this.#unlisten = feed.listen(() => this.invalidate());
+    }
+    this.binding = binding;
+    this.invalidate();
+  }
+
+  /** Plans again soon, or sooner if someone asks for an assignment. */
+  invalidate(): void {
+    this.#dirty = true;
+    this.#pending ??= setImmediate(() => {
+      this.#pending = undefined;
+      this.#refresh();
+    });
+  }
+
+  /** Undefined while there is no plan, and the share should stay as it is. */
+  assignmentOf(deployment: DeploymentResource): Assignment | undefined {
+    this.#refresh();
+    return this.#assignments.get(uidOf(deployment));
+  }
+
+  close(): void {
+    clearImmediate(this.#pending);
+    this.#leaveFeed();
+    this.binding.account.unfollow(this.uid);
+  }
+
+  #leaveFeed(): void {
+    if (!this.#unlisten) return;
+    this.#unlisten();
+    this.feed.interests.delete(this.uid);
+    this.feed.claims.delete(this.uid);
+  }
+
+  #refresh(): void {
+    const pool = this.around.pool();
+    if (!this.#dirty || !pool) return;
+    this.#dirty = false;
+    const now = Date.now();
+    const { account, poolId, poolName, maxAgents } = this.binding;
+    const deployments = this.around.deployments();
+    const members = deployments.filter(({ spec }) => spec.forProvider.autoscaling);
+    const rival = isFixed(this.binding.settings) ? undefined : this.around.rival();
+    const floors = members.reduce((sum, { spec }) => sum + (spec.forProvider.autoscaling?.minReplicas ?? 0), 0);
+    const least = Math.max(this.binding.settings.minReplicas ?? 0, floors);
+    const settings = rival ? { minReplicas: least, maxReplicas: least } : this.binding.settings;
+
+    const readsRuns = !isFixed(settings) && !isPaused(pool);
+    // Idle agents outside the fleet take runs too, so the count that matters can exceed maxReplicas.
+    const cap = maxReplicasOf(settings, floors) + (this.demand?.external ?? 0) + 1;
+    if (readsRuns) this.feed.interests.set(this.uid, { poolName, cap, targets: settings.targetWorkspaces });
+    else this.feed.interests.delete(this.uid);
+    const news = assessNews({ feed: this.feed, account, readsRuns, now, previousQueue: this.#queue });
+    this.#queue = news.queue;
+
+    const closing = isDeleting(pool) || members.every(isDeleting);
+    const settled = this.#sharesSettled(pool, members, now);
+    let assignments = new Map<string, Assignment>();
+    if (news.agents && news.begun && settled && !isPaused(pool)) {
+      const viewOf = (deployment: DeploymentResource): MemberView => this.around.viewOf(deployment);
+      const { shares, demand, slotsHeld } = this.#survey.take({ ...news, agents: news.agents, deployments, viewOf });
+      const licence = maxAgents
+        ? { slots: maxAgents, usedByOthers: slotsHeld + account.slotsOutside(poolId) }
+        : undefined;
+      const input = { now, settings, demand, licence, closing, agentsKnown: news.agentsKnown };
+      this.plan = plan({ ...input, shares: shares.map(({ share }) => share) }, this.plan);
+      [this.shares, this.demand] = [shares, demand];
+      this.feed.claims.set(this.uid, closing || members.length === 0 ? 0 : this.plan.total);
+      assignments = assign(this.plan, shares, isDeleting(pool));
+      if (
+        demand.work > 0 ||
+        shares.some(({ share }) => share.delivered !== this.plan?.shares.get(share.key)?.desired)
+      ) {
+        this.feed.warm();
+      }
+    }
+    const previous = this.#assignments;
+    this.#assignments = assignments;
+    for (const member of members) {
+      if (!isDeepStrictEqual(previous.get(uidOf(member)), assignments.get(uidOf(member)))) this.around.assigned(member);
+    }
+
+    const conflict = `${rival} already autoscales this pool, so this one stays at its minimum`;
+    const problems = [...(rival ? [{ reason: 'Conflict', message: conflict }] : []), ...news.problems];
+    if (this.plan || problems.length > 0) this.#publish(pool, this.#describe(pool, problems), now);
+  }
+
+  #sharesSettled(pool: PoolResource, members: DeploymentResource[], now: number): boolean {
+    const staying = members.filter((member) => !isDeleting(member)).length;
+    const expected = annotationOf(pool, EXPECTED_SHARES);
+    const settled = isDeleting(pool) || (expected ? staying === Number(expected) : staying > 0 || members.length === 0);
+    this.#unsettledSince = settled ? undefined : (this.#unsettledSince ?? now);
+    return now - (this.#unsettledSince ?? -Infinity) > SHARES_SETTLE_MS;
+  }
+
+  #describe(pool: PoolResource, problems: Trouble[]): Report<PoolObservation> {
+    const { plan, demand, shares } = this;
+    const degraded = degradedVerdict(problems, shares, plan);
+    if (!plan || !demand) return { verdicts: [degraded] };
+    const { waiting, busy, external } = demand;
+    const serving = shares.length > 0 ? [servingVerdict(shares, plan, holds(pool.status?.conditions, 'Serving'))] : [];
+    return {
+      atProvider: {
+        demand: { waiting, busy, external, desired: plan.total, limitedBy: plan.limitedBy },
+        clusters: shares.map((share) => clusterStatus(share, plan)),
+      },
+      verdicts: [...serving, degraded],
+    };
+  }
+
+  /** Conditions go out at once. Counts wait, because Crossplane stops listening to a composite that changes often. */
+  #publish(pool: PoolResource, report: Report<PoolObservation>, now: number): void {
+    const urgent = !isDeepStrictEqual(report.verdicts, this.report?.verdicts);
+    if (!urgent && (now - this.#reportedAt < COUNTS_EVERY_MS || isDeepStrictEqual(report, this.report))) return;
+    [this.report, this.#reportedAt] = [report, now];
+    this.around.reportChanged(pool);
+  }
+}
+
+function assign({ shares, tight }: Plan, reported: Reported[], poolGoing: boolean): Map<string, Assignment> {
+  const turn = reported.find(({ view }) => view.rollingOut && !view.stalled && !view.blocked)?.uid;
+  const assignments = new Map<string, Assignment>();
+  for (const { uid, share } of reported) {
+    const planned = shares.get(share.key);
+    // A pool that is deleted by itself says nothing about the agents that stay.
+    if (!planned || (poolGoing && !share.leaving)) continue;
+    const { desired, standing } = planned;
+    assignments.set(uid, { desired, standing, tight: tight ? (uid === turn ? 'turn' : 'wait') : undefined });
+  }
+  return assignments;
+}

@@ -1,0 +1,32 @@
+import { DAYS, type Schedule } from '../../../apis/autoscaling';
+
+const clocks = new Map<string, Intl.DateTimeFormat>();
+
+/** The highest minimum among the windows that are open. They follow the wall clock through daylight saving. */
+export function scheduledMinimum(schedules: Schedule[], now: number): number {
+  return Math.max(0, ...schedules.filter((schedule) => isOpen(schedule, now)).map(({ minReplicas }) => minReplicas));
+}
+
+function isOpen({ days = [...DAYS], start, end, timeZone = 'UTC' }: Schedule, now: number): boolean {
+  const { day, time } = wallClock(timeZone, now);
+  const opensOn = (index: number): boolean => days.some((name) => name === DAYS.at(index));
+  if (start < end) return opensOn(day) && time >= start && time < end;
+  return (opensOn(day) && time >= start) || (opensOn(day - 1) && time < end);
+}
+
+function wallClock(timeZone: string, now: number): { day: number; time: string } {
+  const clock =
+    clocks.get(timeZone) ??
+    new Intl.DateTimeFormat('en-US', {
+      timeZone,
+      weekday: 'short',
+      hour: '2-digit',
+      minute: '2-digit',
+      hourCycle: 'h23',
+    });
+  clocks.set(timeZone, clock);
+  const { weekday, hour, minute } = Object.fromEntries(
+    clock.formatToParts(now).map(({ type, value }) => [type, value]),
+  );
+  return { day: DAYS.findIndex((name) => name === weekday), time: `${hour}:${minute}` };
+}
