@@ -158,7 +158,8 @@ export class KubeClient {
     if (statusCode !== 200) throw refusal(statusCode, await body.text());
     onOpen?.();
     try {
-      for await (const line of createInterface({ input: body })) {
+      // The loop sees errors while it runs. The listeners take the one that leaving it early causes.
+      for await (const line of createInterface({ input: body }).on('error', () => undefined)) {
         const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: { code: number; message: string } };
         if (event.type === 'ERROR') throw new KubeError(event.object.code, event.object.message);
         yield event;
