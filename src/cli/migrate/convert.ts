@@ -131,7 +131,7 @@ class Converter {
       managed(agentTokenApi, [key], {
         ...(deletionPolicy === 'retain' && retained),
         forProvider: { ...reference, description: key },
-        writeConnectionSecretToRef: { name: secret, namespace: scope === 'cluster' ? namespace : undefined },
+        writeConnectionSecretToRef: { name: secret, ...(scope === 'cluster' && { namespace }) },
       }),
     );
     return { old, objects: pool ? [pool, ...objects] : objects, tokens, temporaryFloor: false };
@@ -167,7 +167,7 @@ class Converter {
         },
       );
     this.configs.set(key, config);
-    return { kind, name: config.metadata.name };
+    return { ...(kind && { kind }), name: config.metadata.name };
   }
 
   /** A name that is unique `within` one kind, in one namespace. */

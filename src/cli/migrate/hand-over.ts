@@ -1,14 +1,15 @@
+import { GRACE_SECONDS } from '../../provider/deployment/template';
 import type { ObjectRef } from '../../provider/kube/objects';
 import type { Converted, NewObject, Settings } from './convert';
 import { labelOf, type OldObject, POOL_LABEL, tokenSecretOf } from './operator';
-import { GRACE_SECONDS } from './pod-template';
 
-export const SAVED_AS = 'migrated.yaml';
+const SAVED_AS = 'migrated.yaml';
 const PAUSED = 'app.terraform.io/paused';
 
 interface Step {
   /** Lines of prose. */
   about: string[];
+  /** A comment among them has its own line, since an interactive zsh would take a trailing one for arguments. */
   commands: string[];
 }
 
@@ -57,7 +58,10 @@ function disarm(converted: Converted[]): Step {
         }),
         ...(old.status?.agentTokens
           ? []
-          : [`kubectl get ${oldRef(old)} -o 'jsonpath={.status.agentTokens[*].id}' # note these old tokens`]),
+          : [
+              '# Note the IDs of its tokens:',
+              `kubectl get ${oldRef(old)} -o 'jsonpath={.status.agentTokens[*].id}{"\\n"}'`,
+            ]),
       ]),
       `kubectl get agenttokens.app.terraform.io -A -o custom-columns=${columns}`,
     ],
@@ -131,9 +135,10 @@ function revoke(converted: Converted[], { address }: Settings): Step {
     ],
     commands: converted.flatMap(
       ({ old }) =>
-        old.status?.agentTokens?.map(({ id, name }) => `${curl(id)} # ${JSON.stringify(name)} of ${labelOf(old)}`) ?? [
-          `${curl('"${ID:?}"')} # for each ID that you noted of ${labelOf(old)}`,
-        ],
+        old.status?.agentTokens?.flatMap(({ id, name }) => [
+          `# ${JSON.stringify(name)} of ${labelOf(old)}:`,
+          curl(id),
+        ]) ?? [`# With ID set to each that you noted of ${labelOf(old)}:`, curl('"${ID:?}"')],
     ),
   };
 }

@@ -38,7 +38,7 @@ export function migrationOf(objects: Json[], options: MigrateOptions): Migration
   const { configs, converted } = convert(olds, settings, notes);
   return {
     yaml: WARNING + toYaml(...configs, ...converted.flatMap((item) => item.objects)),
-    notes: [...new Set(notes)].sort(),
+    notes: [...new Set(notes.map((note) => note.replace(/\s+/g, ' ')))].sort(),
     steps: handOver(converted, settings),
   };
 }

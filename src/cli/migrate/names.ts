@@ -8,6 +8,8 @@ export class Names {
     const slug =
       parts
         .join('-')
+        .normalize('NFKD')
+        .replace(/\p{M}/gu, '')
         .toLowerCase()
         .replace(/[^a-z0-9]+/g, '-')
         .replace(/^-|-$/g, '') || 'unnamed';

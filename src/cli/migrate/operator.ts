@@ -7,6 +7,7 @@ import { keyOf, type ObjectRef } from '../../provider/kube/objects';
 import type { Json } from './documents';
 
 const API_VERSION = 'app.terraform.io/v1alpha2';
+const UNRELATED_KINDS = ['Module', 'Project', 'RunsCollector', 'Workspace'];
 
 const whole = z.int().min(0);
 const strings = z.record(z.string(), z.string());
@@ -104,6 +105,10 @@ export function operatorObjects(objects: Json[], namespace: string | undefined, 
     const label = labelOf({ kind: String(object.kind), metadata: { name, namespace: metadata.namespace } });
     const note: Note = (message) => notes.push(`${label}: ${message}`);
     if (!ours) {
+      // Skipping a misspelt pool would leave it out of the hand-over.
+      if (/terraform\.io\b/i.test(String(object.apiVersion)) && !UNRELATED_KINDS.includes(String(object.kind))) {
+        throw new Error(`${label} of ${String(object.apiVersion)} is no AgentPool or AgentToken of ${API_VERSION}`);
+      }
       note(`skipped, as only AgentPool and AgentToken of ${API_VERSION} are converted`);
       continue;
     }

@@ -1,13 +1,11 @@
 import { AGENT_CONTAINER } from '../../../apis/names';
 import type { PodTemplateInput } from '../../../apis/pod-template';
+import { GRACE_SECONDS, RESERVED_VARIABLES } from '../../provider/deployment/template';
 import { type Container, type Note, type OldDeployment, POOL_LABEL } from './operator';
-
-/** As long as the longest apply, and so the provider's own default. */
-export const GRACE_SECONDS = 86_400;
 
 const SINGLE = 'TFC_AGENT_SINGLE';
 const ADDRESS = 'TFC_ADDRESS';
-const SET_BY_PROVIDER = ['TFC_AGENT_TOKEN', 'TFC_AGENT_NAME', ADDRESS, SINGLE];
+const SET_BY_PROVIDER = [...RESERVED_VARIABLES, SINGLE];
 
 type PodSpec = NonNullable<OldDeployment['spec']>;
 
@@ -38,7 +36,12 @@ function agentAmong(containers: Container[], note: Note): Container {
   const byImage = containers.filter(({ image }) => image?.includes(AGENT_CONTAINER));
   const named = containers.find(({ name }) => name === AGENT_CONTAINER);
   const agent = named ?? byImage[0] ?? containers[0]!;
-  if (containers.length > 1) note(`container "${agent.name}" is taken for the agent, and the others get no token`);
+  if (containers.length > 1) {
+    note(`container "${agent.name}" is taken for the agent, and the others get no token`);
+    note(
+      'deleting an old Pod stops its other containers at once: if runs need them, retire the old agents when they are idle',
+    );
+  }
   if (!named) note(`container "${agent.name}" is renamed "${AGENT_CONTAINER}"`);
   return agent;
 }
