@@ -9,6 +9,7 @@ const program = new Command('tfagents').description(
 // Each command file declares its flags and imports its libraries only once it runs.
 program.addCommand((await import('./provider')).providerCommand);
 program.addCommand((await import('./function')).functionCommand);
+program.addCommand((await import('./sandbox')).sandboxCommand);
 program.addCommand((await import('./status')).statusCommand);
 program.addCommand((await import('./migrate')).migrateCommand);
 program.addCommand((await import('./cluster-access')).clusterAccessCommand);

@@ -18,7 +18,7 @@ export interface Toolset<Program extends string> {
 
 const KUBERNETES = {
   title: `Kubernetes ${KUBERNETES_VERSION}`,
-  programs: ['etcd', 'kube-apiserver', 'kube-controller-manager'] as const,
+  programs: ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'] as const,
   packages: [`kubernetes-server=${KUBERNETES_VERSION}`, `kubernetes-client=${KUBERNETES_VERSION}`, 'etcd'],
 };
 

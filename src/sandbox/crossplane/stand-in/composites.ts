@@ -112,7 +112,10 @@ export class CompositeController {
       const composition = await this.#select(composite);
       composite = await this.#setUp(composite, composition);
       const observed = await this.#memoryOf(composite).composed.observe(composite);
-      const state = { composite: { resource: { ...composite } }, resources: observed };
+      // Functions see the breaker's state before it is saved, which is what lets them ask for a rerun in time.
+      const conditions = [...conditionsOf(composite).filter(({ type }) => type !== responsive.type), responsive];
+      const resource = { ...composite, status: { ...composite.status, conditions } };
+      const state = { composite: { resource }, resources: observed };
       outcome = await runPipeline(composition, state, this.services.functions);
       await this.#recordResults(composite, outcome);
       if (outcome.fatal) throw outcome.fatal;
