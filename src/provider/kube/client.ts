@@ -50,6 +50,7 @@ export interface RequestOptions {
 export interface ClientOptions {
   /** Runs before every write, and refuses it by throwing. */
   beforeWrite?: () => void;
+  watchSilenceMs?: number;
 }
 
 /** Raw JSON to and from one API server, so that no field is dropped on the way. */
@@ -153,7 +154,7 @@ export class KubeClient {
       path: collectionPath(type, selection, { watch: 'true', allowWatchBookmarks: 'true', resourceVersion }),
       signal,
       headersTimeout: REQUEST_TIMEOUT_MS,
-      bodyTimeout: WATCH_SILENCE_MS,
+      bodyTimeout: this.#options.watchSilenceMs ?? WATCH_SILENCE_MS,
     });
     if (statusCode !== 200) throw refusal(statusCode, await body.text());
     onOpen?.();
