@@ -111,8 +111,28 @@ export function runResource({ world }: Model, run: Run): Resource {
         'is-discardable': isDiscardable(status),
       },
     },
-    relationships: { workspace: one('workspaces', run.workspace.id) },
+    relationships: {
+      workspace: one('workspaces', run.workspace.id),
+      plan: one('plans', phaseId(run, 'plan')),
+      apply: one('applies', phaseId(run, 'apply')),
+    },
     links: { self: `/api/v2/runs/${run.id}` },
+  };
+}
+
+function phaseId(run: Run, phase: 'plan' | 'apply'): string {
+  return run.id.replace(/^run/, phase);
+}
+
+/** A run's plan or apply. Only who runs it is modelled, which is null until it starts. */
+export function phaseResource(run: Run, phase: 'plan' | 'apply'): Resource {
+  const job = run.jobs.findLast(({ kind, startedAt }) => kind === phase && startedAt !== undefined);
+  const agent = { mode: 'agent', 'agent-name': job?.agentName ?? null, 'agent-pool-name': job?.poolName };
+  const details = job?.poolName === undefined ? { mode: 'remote' } : agent;
+  return {
+    id: phaseId(run, phase),
+    type: phase === 'plan' ? 'plans' : 'applies',
+    attributes: { 'execution-details': job ? details : null },
   };
 }
 

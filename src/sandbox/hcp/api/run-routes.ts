@@ -11,7 +11,7 @@ import {
   type Route,
   values,
 } from './jsonapi';
-import { runResource, workspaceResource } from './resources';
+import { phaseResource, runResource, workspaceResource } from './resources';
 
 const OPERATIONS = [
   'plan_only',
@@ -28,7 +28,7 @@ const GROUPS: Record<string, (status: RunStatus) => boolean> = {
   final: isFinal,
   discardable: isDiscardable,
 };
-/** All are accepted, but only workspaces are modelled. */
+/** All are accepted, but only the first three are modelled. */
 const includes = ['workspace', 'plan', 'apply', 'created_by', 'cost_estimate', 'configuration_version'];
 
 export const runRoutes: Route[] = [
@@ -38,7 +38,7 @@ export const runRoutes: Route[] = [
 
 function showRun(call: Call): Reply {
   const run = orNotFound(call.runs.all.get(call.id));
-  return { status: 200, document: { data: runResource(call, run), included: includedWorkspaces(call, [run]) } };
+  return { status: 200, document: { data: runResource(call, run), included: included(call, [run]) } };
 }
 
 function listRuns(call: Call): Reply {
@@ -69,7 +69,7 @@ function listRuns(call: Call): Reply {
   };
   return page(call, [...call.runs.all.values()].filter(matches).reverse(), {
     render: (run) => runResource(call, run),
-    include: (shown) => includedWorkspaces(call, shown),
+    include: (shown) => included(call, shown),
     totals: false,
   });
 }
@@ -89,7 +89,10 @@ function operationOf({ planOnly, restIn }: Run): string {
   return restIn === 'planned_and_saved' ? 'save_plan' : 'plan_and_apply';
 }
 
-function includedWorkspaces(call: Call, runs: Run[]): Resource[] | undefined {
-  if (!values(call, 'include')?.includes('workspace')) return undefined;
-  return [...new Set(runs.map((run) => run.workspace))].map((workspace) => workspaceResource(call, workspace));
+function included(call: Call, runs: Run[]): Resource[] | undefined {
+  return values(call, 'include')?.flatMap((name) => {
+    if (name === 'plan' || name === 'apply') return runs.map((run) => phaseResource(run, name));
+    if (name !== 'workspace') return [];
+    return [...new Set(runs.map((run) => run.workspace))].map((workspace) => workspaceResource(call, workspace));
+  });
 }
