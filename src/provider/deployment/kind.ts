@@ -9,24 +9,23 @@ import { isDeleting } from '../kube/objects';
 import { ANNOTATION } from '../marks';
 import { Conflict, StepError, Waiting } from '../runtime/errors';
 import type { Home } from '../runtime/home';
-import type { ManagedKind } from '../runtime/kind';
+import type { ManagedKind, Observation } from '../runtime/kind';
 import { annotationOf, uidOf } from '../runtime/managed';
 import { poolIdOf, resolvePool } from '../runtime/references';
 import type { Store } from '../runtime/store';
 import type { DeploymentResource } from '../scaling/group';
 import type { Scaler } from '../scaling/scaler';
-import { converge, dismantle, restamp } from './converge';
+import { belongingsOf, dismantle, restamp } from './belongings';
+import { converge } from './converge';
 import { forgetDeadAgents } from './dead-agents';
-import { anchorName, tokenLabel, tokenSecretName } from './names';
-import { ownershipOf, stampsOf } from './ownership';
-import { hasEnded } from './pods';
-import { type Revision, revisionOf } from './revision';
+import { goalFor } from './goal';
+import { forgetWithdrawnTakeOver, ownershipOf, stampsOf } from './ownership';
+import type { Revision } from './revision';
 import { ensureAnchor } from './secrets';
 import type { Site } from './site';
-import { clusterNameOf, placementOf, type Sites } from './sites';
+import { checkPlacement, clusterNameOf, type Sites } from './sites';
 import { assignmentFor } from './sizing';
 import { drainMessage, liveStatus } from './status';
-import { stamped } from './stock';
 import { currentToken, type DeploymentPass, type TokenSources, wantedRevision } from './wanted';
 import { Writer } from './writer';
 
@@ -49,56 +48,35 @@ export class DeploymentKind implements ManagedKind<DeploymentParameters, Deploym
     return resolvePool(resource, this.services.pools);
   }
 
-  async observe(
-    pass: DeploymentPass,
-  ): Promise<{ exists: boolean; external: Site; externalName: string; due: boolean }> {
+  async observe(pass: DeploymentPass): Promise<Observation<Site>> {
     const { resource, connection } = pass;
     const cluster = connection.cluster(clusterNameOf(resource));
     const site = this.services.sites.open(resource, cluster.name);
-    const found = (exists: boolean): Awaited<ReturnType<typeof this.observe>> => ({
-      exists,
-      external: site,
-      externalName: site.prefix,
-      due: true,
-    });
+    const found = { external: site, externalName: site.prefix, due: true };
     await connection.allowPoolId(poolIdOf(resource));
     site.follow(connection.account.follow(uidOf(resource), poolIdOf(resource)));
     site.role = cluster.lost ? 'lost' : cluster.peer ? 'peer' : 'local';
     if (site.role !== 'local') {
       site.attach(undefined);
       connection.leave(cluster);
-      this.#inspected(resource, site, 'none');
-      return found(true);
+      this.#setOwnership(resource, site, 'none');
+      return { ...found, exists: true };
     }
 
-    const placed = placementOf(resource);
-    const named = resource.spec.forProvider.cluster;
-    if (placed && named && named !== placed.cluster)
-      throw new Error(`its agents are in cluster "${placed.cluster}", which cannot change`);
-    if (placed && placed.namespace !== cluster.namespace) {
-      throw new Error(
-        `cluster "${cluster.name}" has its agents in namespace "${placed.namespace}"; restore that, and add a second cluster entry to move them`,
-      );
-    }
+    checkPlacement(resource, cluster);
     const target = await connection.target(cluster);
     site.attach(target);
     if (target.problem) throw new Error(`cluster "${cluster.name}": ${target.problem}`);
     if (!target.synced) throw new Waiting(`waiting for cluster "${cluster.name}"`);
-
-    const ownership = this.#ownership(resource, site, target);
-    const foreign = ownership instanceof Conflict || (ownership === 'adoptable' && isDeleting(resource));
-    if (foreign) this.#inspected(resource, site, 'foreign');
-    else if (ownership !== 'adoptable') this.#inspected(resource, site, ownership);
-    if (ownership instanceof Conflict && !isDeleting(resource)) throw ownership;
+    await forgetWithdrawnTakeOver(pass);
+    const exists = this.#inspect(resource, site, target);
     // Until there is something to make, the resource gets no finalizer, and can be deleted without its cluster.
-    if (ownership === 'none' && !isDeleting(resource))
-      wantedRevision(pass, site, currentToken(resource, this.services).id);
-    return found(ownership !== 'none' && !foreign);
+    if (!exists && !isDeleting(resource)) this.#firstRevision(pass, site);
+    return { ...found, exists };
   }
 
   async create(pass: DeploymentPass, site: Site): Promise<string> {
-    const writer = this.#writer(pass, site);
-    await ensureAnchor(writer, wantedRevision(pass, site, currentToken(pass.resource, this.services).id));
+    await ensureAnchor(this.#writer(pass, site), site.fallback ?? this.#firstRevision(pass, site));
     await this.update(pass, site);
     return site.prefix;
   }
@@ -114,12 +92,13 @@ export class DeploymentKind implements ManagedKind<DeploymentParameters, Deploym
     await restamp(writer);
     if (site.ownership !== 'ours' && site.ownership !== 'none')
       pass.events.normal('Adopted', 'Took over the running workloads');
-    this.#inspected(pass.resource, site, 'ours');
+    this.#setOwnership(pass.resource, site, 'ours');
     await pass.annotate({
       [ANNOTATION.placement]: `${site.cluster}/${writer.target.namespace}`,
       [ANNOTATION.takenOver]: annotationOf(pass.resource, TAKE_OVER) ?? null,
     });
-    await this.#converge(pass, site, writer);
+    const problem = await this.#converge(pass, site, writer);
+    if (problem) throw problem;
   }
 
   async delete(pass: DeploymentPass, site: Site): Promise<'deleted' | 'orphaned'> {
@@ -128,11 +107,12 @@ export class DeploymentKind implements ManagedKind<DeploymentParameters, Deploym
       events.warn('ClusterLost', `Skipped the clean-up of cluster "${site.cluster}", which the config marks as lost`);
     if (site.role !== 'local' || site.ownership === 'foreign') return 'orphaned';
     const writer = this.#writer(pass, site);
-    const drained = (): boolean =>
-      [...site.stock().lots.values()].every(({ size, pods }) => size === 0 && pods.every(hasEnded));
     const done = (): boolean =>
-      assignmentFor(pass, site, this.services.scaler).desired === 0 && site.desired === 0 && drained();
-    if (site.ownership === 'ours' && !done()) await this.#converge(pass, site, writer);
+      assignmentFor(pass, site, this.services.scaler).desired === 0 && site.desired === 0 && site.drained;
+    if (site.ownership === 'ours' && !done()) {
+      await restamp(writer);
+      await this.#converge(pass, site, writer);
+    }
     if ((site.ownership === 'none' || done()) && (await dismantle(writer))) return 'deleted';
     throw new Waiting(drainMessage(site, () => connection.account.runsByAgent(poolIdOf(resource))));
   }
@@ -158,75 +138,46 @@ export class DeploymentKind implements ManagedKind<DeploymentParameters, Deploym
     this.services.sites.close(resource);
   }
 
-  /** A spec or token that cannot be used is reported only after the agents that are serving have been looked after. */
-  async #converge(pass: DeploymentPass, site: Site, writer: Writer): Promise<void> {
+  /** Returns why the spec or the token cannot be used, having first looked after the agents that are serving. */
+  async #converge(pass: DeploymentPass, site: Site, writer: Writer): Promise<Error | undefined> {
     const { resource } = pass;
-    const { ledgers, scaler } = this.services;
-    const { target, prefix } = writer;
-    let [fallback, wanted, problem]: [Revision?, Revision?, Error?] = [site.fallback];
-    try {
-      const token = currentToken(resource, this.services);
-      const lost = (id: string): boolean =>
-        ledgers.isRevoked(id) || !(ledgers.valueOf(id) ?? writer.get(target.secrets, tokenSecretName(prefix, id)));
-      const reissue = fallback !== undefined && lost(fallback.tokenId);
-      if (!isDeleting(resource) || reissue || !fallback)
-        await ledgers.lend(token, { cluster: site.cluster, namespace: target.namespace });
-      if (fallback && reissue) fallback = revisionOf({ ...fallback, tokenId: token.id });
-      wanted = isDeleting(resource) && fallback ? fallback : wantedRevision(pass, site, token.id);
-    } catch (error) {
-      problem = error as Error;
-    }
-    wanted ??= fallback;
-    if (!wanted) throw problem ?? new Error('there is no revision to run');
-    if (site.refusal && ![wanted.name, fallback?.name].includes(site.refusal.revision)) site.refusal = undefined;
-    site.wanted = wanted;
-
-    const { drain = false, evictionProtection: protection } = resource.spec.forProvider;
-    const goal = {
-      ...assignmentFor(pass, site, scaler),
-      wanted,
-      fallback: fallback ?? wanted,
-      retiring: drain || isDeleting(resource),
-      protection,
-      tokenOf: (id: string) => ledgers.valueOf(id),
-      revoked: new Set(
-        ledgers
-          .revokedFor(this.services.tokens.beside(resource, resource.spec.forProvider.agentTokenRef))
-          .map(tokenLabel),
-      ),
-    };
-    const secretCount = target.secrets.indexed(prefix).length;
+    const { tellToken } = this.services;
+    const goal = await goalFor(pass, site, writer, this.services);
+    site.wanted = goal.wanted;
+    const secretCount = writer.target.secrets.indexed(site.prefix).length;
     await converge(site, writer, goal, pass.full);
-    if (secretCount < site.secretCount) this.services.tellToken(resource, false);
+
+    if (secretCount < site.secretCount) tellToken(resource, false);
     site.secretCount = secretCount;
+    if (site.tokenInDoubt) tellToken(resource, true);
     if (!site.atRest) site.feed?.warm();
-    // Agents that stop by themselves may have lost their token, which only HCP Terraform can tell.
-    if (
-      site.stock().census.gone.some(({ name, status }) => status !== 'exited' && site.stock().pods.has(name)) ||
-      site.view().trouble
-    ) {
-      this.services.tellToken(resource, true);
-    }
-    if (isDeleting(resource)) return;
-    if (problem) throw problem;
-    if (site.refusal) throw new Error(site.refusal.message);
+    return goal.problem ?? (site.refusal && new Error(site.refusal.message));
   }
 
-  #ownership(resource: DeploymentResource, site: Site, target: Target): 'none' | ReturnType<typeof ownershipOf> {
+  /** Throws while the spec or the token cannot be used. */
+  #firstRevision(pass: DeploymentPass, site: Site): Revision {
+    return wantedRevision(pass, site, currentToken(pass.resource, this.services).id);
+  }
+
+  /** Whether the cluster has workloads that are this resource's, or are about to be. */
+  #inspect(resource: DeploymentResource, site: Site, target: Target): boolean {
     const { home, deployments } = this.services;
-    const secrets = stamped(target.secrets.indexed(site.prefix));
-    const anchor = secrets.find(({ metadata }) => metadata.name === anchorName(site.prefix));
-    const found =
-      anchor ??
-      stamped(target.deployments.indexed(site.prefix))[0] ??
-      stamped(target.jobs.indexed(site.prefix))[0] ??
-      secrets[0];
-    return found
-      ? ownershipOf(found, { resource, controlPlane: home.id, byUid: (uid) => deployments.byUid(uid) })
-      : 'none';
+    const [first] = belongingsOf({ target, prefix: site.prefix });
+    const claimant = { resource, controlPlane: home.id, byUid: (uid: string) => deployments.byUid(uid) };
+    const ownership = first ? ownershipOf(first.object, claimant) : 'none';
+    if (ownership === 'none' || ownership === 'ours') {
+      this.#setOwnership(resource, site, ownership);
+      return ownership === 'ours';
+    }
+    // A resource that is going takes nothing over, and has no quarrel with whoever has the workloads.
+    if (ownership === 'adoptable' && !isDeleting(resource)) return true;
+    this.#setOwnership(resource, site, 'foreign');
+    if (ownership instanceof Conflict && !isDeleting(resource)) throw ownership;
+    return false;
   }
 
-  #inspected(resource: DeploymentResource, site: Site, ownership: Site['ownership']): void {
+  /** Its AgentToken waits for this, to learn whether the cluster already holds a token. */
+  #setOwnership(resource: DeploymentResource, site: Site, ownership: Site['ownership']): void {
     const state = `${site.role}/${ownership}`;
     site.ownership = ownership;
     if (state !== site.toldToken) this.services.tellToken(resource, false);

@@ -29,13 +29,23 @@ export async function ensureBudget(writer: Writer, protection: Protection): Prom
   writer.repaired(`Set PodDisruptionBudget "${prefix}" to match evictionProtection: ${protection}`);
 }
 
-/** Marks Pods in place, so that a change of protection or of job restarts nothing. */
-export function markPods({ target }: Writer, { pods: all, census }: Stock, protection: Protection): Promise<void> {
+/**
+ * Marks Pods in place, so that a change of protection or of job restarts nothing. A reading that is not `complete` may
+ * have missed a busy agent, so it takes no protection away.
+ */
+export function markPods(
+  { target }: Writer,
+  { pods: all, census }: Stock,
+  protection: Protection,
+  complete: boolean,
+): Promise<void> {
   const busy = new Set(busyIn([...census.serving, ...census.silent, ...census.draining]).map(({ name }) => name));
   return inParallel(
     [...all.values()].flatMap((pod) => {
-      const protect = protection === 'Always' || (protection === 'Busy' && busy.has(pod.metadata.name));
-      if (hasEnded(pod) || protect === (pod.metadata.labels?.[LABEL.protected] === 'true')) return [];
+      const marked = pod.metadata.labels?.[LABEL.protected] === 'true';
+      const mayBeBusy = busy.has(pod.metadata.name) || (marked && !complete);
+      const protect = protection === 'Always' || (protection === 'Busy' && mayBeBusy);
+      if (hasEnded(pod) || protect === marked) return [];
       const patch = { metadata: marksFor(pod, protect) };
       return () =>
         target.client

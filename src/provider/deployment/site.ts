@@ -3,7 +3,7 @@ import type { Feed } from '../scaling/feed';
 import type { Trouble } from '../scaling/health';
 import type { MemberView } from '../scaling/members';
 import { anchorName } from './names';
-import { podState } from './pods';
+import { hasEnded, podState } from './pods';
 import { fallbackIn, type Revision } from './revision';
 import { type Stock, takeStock } from './stock';
 
@@ -39,6 +39,7 @@ export class Site {
   secretCount = 0;
   readonly #registered = new Set<string>();
   #stock: { value: Stock; at: number } | undefined;
+  #fallback: Revision | undefined;
   #agentStates = '';
   #stopTarget: (() => void) | undefined;
   #stopFeed: (() => void) | undefined;
@@ -75,9 +76,11 @@ export class Site {
     });
   }
 
+  /** It is remembered, so that deleting the anchor during a bad rollout does not make the bad revision the proven one. */
   get fallback(): Revision | undefined {
     const { target } = this;
-    return fallbackIn(target?.secrets.get({ name: anchorName(this.prefix), namespace: target.namespace }));
+    const anchor = target?.secrets.get({ name: anchorName(this.prefix), namespace: target.namespace });
+    return (this.#fallback = fallbackIn(anchor) ?? this.#fallback);
   }
 
   stock(): Stock {
@@ -107,6 +110,18 @@ export class Site {
     );
   }
 
+  /** Every Pod has ended, and none has been asked for. */
+  get drained(): boolean {
+    return [...this.stock().lots.values()].every(({ size, pods }) => size === 0 && pods.every(hasEnded));
+  }
+
+  /** Agents that fail or stop by themselves may have lost their token, which only HCP Terraform can tell. */
+  get tokenInDoubt(): boolean {
+    const { census, pods } = this.stock();
+    const died = census.gone.some(({ name, status }) => status !== 'exited' && pods.has(name));
+    return died || this.view().trouble !== undefined;
+  }
+
   view(): MemberView {
     const { cluster, prefix, role, target, wanted, fallback } = this;
     const blocked = target?.problem ? { reason: 'Unreachable', message: target.problem } : this.blocked;
@@ -118,6 +133,7 @@ export class Site {
       distrustUntil: target?.failedAt,
       revision: wanted?.name,
       tokenId: wanted?.tokenId,
+      wantsTurn: this.#wantsTurn(),
     };
     if (!target || blocked || this.ownership !== 'ours') {
       return { ...known, ready: role === 'peer', pods: 0, rollingOut: false, trouble: this.hindrance };
@@ -146,5 +162,18 @@ export class Site {
   close(): void {
     this.attach(undefined);
     this.follow(undefined);
+  }
+
+  /**
+   * At the agent limit: whether it has an idle old agent to replace, or a replacement on its way. An old agent that is
+   * busy may stay so for a day, and must not keep the other clusters waiting.
+   */
+  #wantsTurn(): boolean {
+    const { wanted } = this;
+    if (!this.target || !wanted || this.refusal?.revision === wanted.name) return false;
+    const lots = [...this.stock().lots.values()];
+    if (lots.some(({ revision, trouble }) => revision === wanted.name && trouble)) return false;
+    const replaceable = lots.some(({ revision, serving, busy }) => revision !== wanted.name && serving > busy);
+    return replaceable || lots.reduce((sum, { serving }) => sum + serving, 0) < (this.desired ?? 0);
   }
 }

@@ -1,3 +1,4 @@
+import type { ClusterConfig } from '../../../apis/provider-config';
 import { ANNOTATION } from '../marks';
 import { annotationOf, fleetIdOf, uidOf } from '../runtime/managed';
 import type { DeploymentResource } from '../scaling/group';
@@ -14,6 +15,19 @@ export function placementOf(resource: DeploymentResource): { cluster: string; na
 /** Undefined for a resource that has yet to choose the config's first cluster. */
 export function clusterNameOf(resource: DeploymentResource): string | undefined {
   return placementOf(resource)?.cluster ?? resource.spec.forProvider.cluster;
+}
+
+/** Moving workloads in place would abandon the old ones, with their runs and tokens. */
+export function checkPlacement(resource: DeploymentResource, cluster: Pick<ClusterConfig, 'name' | 'namespace'>): void {
+  const placed = placementOf(resource);
+  if (!placed) return;
+  if ((resource.spec.forProvider.cluster ?? placed.cluster) !== placed.cluster)
+    throw new Error(`its agents are in cluster "${placed.cluster}", which cannot change`);
+  if (placed.namespace !== cluster.namespace) {
+    throw new Error(
+      `cluster "${cluster.name}" has its agents in namespace "${placed.namespace}"; restore that, and add a second cluster entry to move them`,
+    );
+  }
 }
 
 export class Sites {

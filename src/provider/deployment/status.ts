@@ -2,7 +2,7 @@ import type { DeploymentObservation } from '../../../apis/agent-deployment';
 import { firstFew } from '../../observability/errors';
 import { isDeleting } from '../kube/objects';
 import { LABEL, selectorOf } from '../marks';
-import { available, holds, notReady, type Verdict } from '../runtime/conditions';
+import { available, findCondition, holds, notReady, type Verdict } from '../runtime/conditions';
 import type { Report } from '../runtime/kind';
 import { ageMs } from '../runtime/managed';
 import { busyIn, takeCensus } from '../scaling/census';
@@ -28,12 +28,15 @@ export function liveStatus(
   if (site.ownership === undefined && site.role === 'local') return undefined;
   const view = site.view();
   const reading = site.feed?.agents;
+  // Until the first reading after a start, what status says is better than a count of zero.
+  const said = findCondition(resource.status?.conditions, 'Ready') !== undefined;
+  const unread = said && !reading && !view.blocked && site.role === 'local';
   const registered = reading ? takeCensus(reading.byPrefix.get(site.prefix) ?? [], reading, view).serving.length : 0;
   const isShare = resource.spec.forProvider.autoscaling !== undefined;
 
   // A share's counts and troubles are in its pool's status, where one write serves the whole fleet.
   const verdicts =
-    isDeleting(resource) || site.ownership === 'foreign' ? [] : readiness(resource, site, view, registered);
+    isDeleting(resource) || site.ownership === 'foreign' || unread ? [] : readiness(resource, site, view, registered);
   const orphaned = isShare && !hasPool && !isDeleting(resource) && ageMs(resource) > POOL_ARRIVES_MS;
   const short = registered < (site.desired ?? 0);
   const trouble = isShare
@@ -41,7 +44,7 @@ export function liveStatus(
       ? NO_AUTOSCALER
       : undefined
     : (view.blocked ?? view.stalled ?? (short ? view.trouble : undefined));
-  if (trouble || !isShare || holds(resource.status?.conditions, 'Degraded')) {
+  if (trouble || (!unread && (!isShare || holds(resource.status?.conditions, 'Degraded')))) {
     verdicts.push({
       type: 'Degraded',
       holds: Boolean(trouble),
@@ -56,7 +59,7 @@ export function liveStatus(
   const becameReady =
     verdicts.some((verdict) => verdict.type === 'Ready' && verdict.holds) &&
     !holds(resource.status?.conditions, 'Ready');
-  const due = changed && !view.blocked && (becameReady || Date.now() - site.countedAt >= COUNTS_EVERY_MS);
+  const due = changed && !unread && !view.blocked && (becameReady || Date.now() - site.countedAt >= COUNTS_EVERY_MS);
   if (due) site.countedAt = Date.now();
   site.countsPending = changed && !due;
   const selector = selectorOf({ [LABEL.share]: site.prefix });
@@ -78,7 +81,8 @@ function readiness(resource: DeploymentResource, site: Site, view: MemberView, r
 
 /** What a deletion is waiting for. */
 export function drainMessage(site: Site, runsByAgent: () => Map<string, string>): string {
-  if (site.desired !== 0) return 'waiting for agents in other clusters to register in place of these';
+  if (site.ownership === 'ours' && site.desired !== 0)
+    return 'waiting for agents in other clusters to register in place of these';
   const { serving, silent, draining } = site.stock().census;
   const busy = busyIn([...serving, ...silent, ...draining]);
   if (busy.length === 0) return 'waiting for its Pods to end';

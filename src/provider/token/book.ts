@@ -6,9 +6,11 @@ import { isRefusal } from '../hcp/errors';
 import type { Token } from '../hcp/tokens';
 import type { Pass } from '../runtime/kind';
 import { annotationOf, fleetIdOf, tenantOf, uidOf } from '../runtime/managed';
+import { poolIdOf } from '../runtime/references';
 import type { DeploymentResource } from '../scaling/group';
 import { descriptionText } from './description';
-import { type Entry, type Ledger, type Place, uniquePlaces } from './ledger';
+import type { Inheritance } from './inheritance';
+import { blankLedger, type Entry, type Ledger, type Place, uniquePlaces, withInherited } from './ledger';
 import type { Ledgers } from './ledgers';
 
 export type TokenPass = Pass<TokenParameters, TokenObservation>;
@@ -40,15 +42,21 @@ export class Book {
   async change(edit: (ledger: Ledger) => Ledger): Promise<void> {
     const { resource } = this.pass;
     // A request to rotate that is older than the ledger asks for nothing.
-    const blank = {
-      lineage: this.lineage,
-      tokens: [],
-      intents: [],
-      revoked: [],
-      losses: 0,
-      rotate: annotationOf(resource, ROTATE),
-    };
+    const blank = { ...blankLedger(this.lineage), rotate: annotationOf(resource, ROTATE) };
     this.#ledger = await this.ledgers.change(uidOf(resource), (ledger) => edit(ledger ?? blank));
+  }
+
+  /** The earlier ledgers go only after this one has their content. */
+  async inherit({ tokens, orphans, takeOver }: Inheritance): Promise<void> {
+    if (tokens.length === 0 && orphans.size === 0 && !takeOver) return;
+    const left = [...orphans.values()];
+    await this.change((ledger) => ({
+      ...withInherited(ledger, tokens, poolIdOf(this.pass.resource), Date.now()),
+      intents: [...ledger.intents, ...left.flatMap(({ intents }) => intents)],
+      revoked: [...ledger.revoked, ...left.flatMap(({ revoked }) => revoked)],
+      takeOver: takeOver ?? ledger.takeOver,
+    }));
+    for (const owner of orphans.keys()) await this.ledgers.remove(owner);
   }
 
   /** Where Pods may have the token. The users' places matter when the ledger has had to be rebuilt. */

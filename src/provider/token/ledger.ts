@@ -37,6 +37,10 @@ export type Ledger = z.output<typeof ledgerSchema>;
 
 const REVOKED_KEPT = 10;
 
+export function blankLedger(lineage: string): Ledger {
+  return { lineage, tokens: [], intents: [], revoked: [], losses: 0 };
+}
+
 export function currentIn(ledger: Ledger | undefined): Entry | undefined {
   return ledger?.tokens.find(({ retiredAt }) => retiredAt === undefined);
 }
@@ -47,6 +51,15 @@ export function retiringIn(ledger: Ledger | undefined): Entry[] {
 
 export function withCurrent(ledger: Ledger, token: Entry, now: number): Ledger {
   return { ...ledger, tokens: [...ledger.tokens.map((old) => ({ ...old, retiredAt: old.retiredAt ?? now })), token] };
+}
+
+/** The current token is in a connection Secret from now on. */
+export function withPublished(ledger: Ledger): Ledger {
+  const current = currentIn(ledger);
+  return {
+    ...ledger,
+    tokens: ledger.tokens.map((token) => (token === current ? { ...token, published: true } : token)),
+  };
 }
 
 export function without(ledger: Ledger, id: string): Ledger {

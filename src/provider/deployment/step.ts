@@ -1,0 +1,85 @@
+import { LABEL } from '../marks';
+import type { AgentReading } from '../scaling/feed';
+import type { Goal } from './goal';
+import { createdAt } from './pods';
+import { planRollout, type Rollout, type Standing } from './rollout';
+import { emptyLot, type Lot } from './stock';
+import { survivesSignal } from './template';
+
+/** Agents are chosen for removal only from a reading this young. */
+const VICTIM_READING_MS = 2_000;
+/** At the agent limit, a canary that has failed is given another chance after this long. */
+const CANARY_RETRY_MS = 600_000;
+
+export interface Situation {
+  /** Every revision that exists or should. */
+  lots: Lot[];
+  reading: Pick<AgentReading, 'complete' | 'doneAt'> | undefined;
+  /** The revision whose workload the cluster refuses. */
+  refused: string | undefined;
+  now: number;
+}
+
+export interface Step extends Rollout {
+  /** Something should shrink, but not on the strength of this reading. */
+  needsReading: boolean;
+}
+
+/** The size of each revision now: what the rollout asks for, as far as the agent reading can justify it. It is pure. */
+export function nextStep(goal: Goal, situation: Situation): Step {
+  const { lots, reading, now } = situation;
+  const working = lots.filter((lot) => lot.revision === goal.wanted.name || !hasRevokedToken(lot, goal));
+  const { sizes, promote } = reading ? rolloutOf(working, goal, situation) : standstill(working, goal);
+  const informed = reading !== undefined && reading.complete && now - reading.doneAt < VICTIM_READING_MS;
+
+  let needsReading = false;
+  for (const lot of working) {
+    // Emptying a share needs no reading: all its agents go, and each finishes its job.
+    if (goal.retiring && goal.desired === 0 && maySignal(lot, goal)) sizes.set(lot.revision, 0);
+    else if (!informed && (sizes.get(lot.revision) ?? 0) < lot.size) {
+      sizes.set(lot.revision, lot.size);
+      needsReading = true;
+    }
+  }
+  return { sizes, promote: promote && informed, needsReading };
+}
+
+function rolloutOf(lots: Lot[], goal: Goal, { refused, now }: Situation): Rollout {
+  const { wanted, fallback, desired, retiring, tight } = goal;
+  const standing = (lot: Lot): Standing => {
+    const { revision, serving, busy } = lot;
+    return { revision, serving, busy, maySignal: maySignal(lot, goal) };
+  };
+  const lot = lots.find(({ revision }) => revision === wanted.name) ?? emptyLot(wanted.name);
+  const proven = wanted.name === fallback.name;
+  const troubled = lot.trouble !== undefined || refused === wanted.name;
+  const rollout = planRollout({
+    desired,
+    retiring,
+    tight,
+    wanted: { ...standing(lot), seen: proven || lot.seen, troubled },
+    others: lots.filter((other) => other !== lot).map(standing),
+    fallback: proven ? undefined : fallback.name,
+  });
+  // Removing the failed canary clears its trouble, after which the rollout frees a slot for the next.
+  const stuckSince = Math.min(...lot.units.flatMap(({ pod, agent }) => (pod && !agent ? createdAt(pod) : [])));
+  if (tight && !proven && lot.trouble && now - stuckSince > CANARY_RETRY_MS)
+    rollout.sizes.set(wanted.name, lot.serving);
+  return rollout;
+}
+
+/** Before the first reading no agent seems to serve, and a rollout would start over. So only a shortfall is made up. */
+function standstill(lots: Lot[], { fallback, desired }: Goal): Rollout {
+  const sizes = new Map(lots.map(({ revision, size }) => [revision, size]));
+  const elsewhere = lots.reduce((sum, { revision, size }) => sum + (revision === fallback.name ? 0 : size), 0);
+  return { sizes: sizes.set(fallback.name, Math.max(0, desired - elsewhere)), promote: false };
+}
+
+/** Templates older than the fallback are not kept. Nothing suggests that they differed in this. */
+function maySignal({ revision }: Lot, { wanted, fallback }: Goal): boolean {
+  return survivesSignal((revision === wanted.name ? wanted : fallback).template);
+}
+
+function hasRevokedToken({ deployment, jobs, pods }: Lot, { revoked }: Goal): boolean {
+  return revoked.has((deployment ?? jobs[0] ?? pods[0])?.metadata.labels?.[LABEL.token] ?? '');
+}
