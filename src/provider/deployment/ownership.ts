@@ -2,6 +2,7 @@ import { TAKE_OVER } from '../../../apis/names';
 import { isDeleting, keyOf, type KubeObject } from '../kube/objects';
 import { ANNOTATION } from '../marks';
 import { Conflict } from '../runtime/errors';
+import type { Pass } from '../runtime/kind';
 import { annotationOf, mayUse, tenantOf, uidOf } from '../runtime/managed';
 
 /** The annotations that say whose an object in a target cluster is. */
@@ -11,6 +12,14 @@ export function stampsOf(resource: KubeObject, controlPlane: string): Record<str
     [ANNOTATION.owner]: uidOf(resource),
     [ANNOTATION.tenant]: tenantOf(resource),
   };
+}
+
+/** Removing or changing `take-over` makes its old value good for another use. */
+export async function forgetWithdrawnTakeOver(
+  pass: Pick<Pass<object, object>, 'resource' | 'annotate'>,
+): Promise<void> {
+  if (annotationOf(pass.resource, ANNOTATION.takenOver) !== annotationOf(pass.resource, TAKE_OVER))
+    await pass.annotate({ [ANNOTATION.takenOver]: null });
 }
 
 interface Claimant {

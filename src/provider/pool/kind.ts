@@ -1,16 +1,18 @@
 import type { PoolObservation, PoolParameters } from '../../../apis/agent-pool';
 import { TAKE_OVER } from '../../../apis/names';
 import { firstFew, messageOf } from '../../observability/errors';
+import type { Sites } from '../deployment/sites';
 import { failedTo, HcpError, isRefusal } from '../hcp/errors';
 import type { Pool, PoolSettings } from '../hcp/pools';
 import { isDeleting, keyOf } from '../kube/objects';
 import { ANNOTATION } from '../marks';
 import { available, holds } from '../runtime/conditions';
 import { Conflict, Waiting } from '../runtime/errors';
+import type { Home } from '../runtime/home';
 import type { ManagedKind, Observation, Pass, Report } from '../runtime/kind';
 import { annotationOf, externalNameOf, type Managed, may, uidOf } from '../runtime/managed';
 import type { Store } from '../runtime/store';
-import type { PoolResource } from '../scaling/group';
+import type { DeploymentResource, PoolResource } from '../scaling/group';
 import type { Scaler } from '../scaling/scaler';
 import { fleetMark, markIn } from '../token/description';
 import type { PoolRecords } from './records';
@@ -19,6 +21,8 @@ import { driftOf, wantedSettings } from './settings';
 type PoolPass = Pass<PoolParameters, PoolObservation>;
 
 interface Services {
+  home: Home;
+  sites: Sites;
   pools: Store<PoolParameters, PoolObservation>;
   records: PoolRecords;
   scaler: Scaler;
@@ -52,7 +56,9 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
     if (!may(resource, 'Update')) return { ...found, external: { pool } };
     if (name) connection.allowPoolName(name);
     const wanted = await wantedSettings(resource.spec.forProvider, name ?? pool.name, connection.hcp.directory);
-    return { ...found, external: { pool, wanted }, drift: driftOf(wanted, pool).join(', ') };
+    const drift = driftOf(wanted, pool).join(', ');
+    if (drift && (await this.#runsElsewhere(pass, pool))) return { ...found, external: { pool } };
+    return { ...found, external: { pool, wanted }, drift };
   }
 
   async create(pass: PoolPass): Promise<string> {
@@ -61,10 +67,10 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
     const { hcp } = connection;
     const name = nameOf(resource);
     const settings = await wantedSettings(resource.spec.forProvider, name, hcp.directory);
-    await records.intend(resource, name, Date.now() + hcp.client.clockOffsetMs);
+    const withdraw = await records.intend(resource, name, serverTime(pass));
     // Never retried here: after a lost answer, the next observation finds the pool by its record.
     const pool = await hcp.pools.create(settings).catch(async (cause: unknown) => {
-      if (cause instanceof HcpError && cause.status < 500) await records.remove(uidOf(resource));
+      if (cause instanceof HcpError && cause.status < 500) await withdraw();
       throw new Error(`cannot create agent pool "${name}"`, { cause });
     });
     await records.confirm(resource, pool.id);
@@ -89,6 +95,8 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
     const { resource, connection, events } = pass;
     const { records } = this.services;
     if (!pool) {
+      if (await records.awaitsAnswer(resource, serverTime(pass)))
+        throw new Waiting('waiting to see whether an unanswered request made a pool');
       if (externalNameOf(resource)) await connection.hcp.pools.provePermission();
       await records.remove(uidOf(resource));
       return 'deleted';
@@ -159,14 +167,24 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
       await pass.annotate({ [ANNOTATION.adopted]: pool.id });
       return true;
     }
-    const marks = (await connection.hcp.tokens.list(pool.id)).map(({ description }) => markIn(description));
-    const others = rival ? [] : marks.flatMap((mark) => (mark?.fleet === fleetMark(resource) ? mark.controlPlane : []));
+    const others = rival ? [] : await controlPlanesIn(pass, pool);
     if (others.includes(annotationOf(resource, TAKE_OVER) ?? '')) return true;
     const failure = `cannot create agent pool "${pool.name}": ${NAME_TAKEN}`;
-    if (others.length === 0) throw new Error(failure);
-    throw new Conflict(
-      `${failure}; or, to take this fleet from control plane ${others[0]}, set the annotation ${TAKE_OVER}: "${others[0]}"`,
-    );
+    const latest = others.at(-1);
+    if (!latest) throw new Error(failure);
+    const message = `${failure}; or, to take this fleet from control plane ${latest}, set the annotation ${TAKE_OVER}: "${latest}"`;
+    pass.report({ verdicts: [{ type: 'Degraded', holds: true, reason: 'Conflict', message }] });
+    throw new Conflict(message);
+  }
+
+  /** Only a control plane that runs some of the fleet sets its pool, or two that disagree would undo each other's work. */
+  async #runsElsewhere(pass: PoolPass, pool: Pool): Promise<boolean> {
+    const { dependentsOf, sites, home } = this.services;
+    const ownerships = dependentsOf(pass.resource).map((user) => sites.get(user as DeploymentResource)?.ownership);
+    if (ownerships.includes('ours')) return false;
+    if (ownerships.includes('foreign')) return true;
+    const makers = await controlPlanesIn(pass, pool);
+    return makers.length > 0 && !makers.includes(home.id);
   }
 
   #announce(pass: PoolPass, pool: Pool): void {
@@ -215,4 +233,14 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
 
 function nameOf({ spec, metadata }: PoolResource): string {
   return spec.forProvider.name ?? metadata.name.replaceAll('.', '-');
+}
+
+/** The control planes that made this fleet's tokens in the pool, oldest token first. */
+async function controlPlanesIn({ resource, connection }: PoolPass, pool: Pool): Promise<string[]> {
+  const marks = (await connection.hcp.tokens.list(pool.id)).map(({ description }) => markIn(description));
+  return marks.flatMap((mark) => (mark?.fleet === fleetMark(resource) ? mark.controlPlane : []));
+}
+
+function serverTime({ connection }: PoolPass): number {
+  return Date.now() + connection.hcp.client.clockOffsetMs;
 }

@@ -1,6 +1,6 @@
 import { shortHash } from '../hash';
 import type { Pool } from '../hcp/pools';
-import { type ConfigMap, configMaps } from '../kube/objects';
+import { type ConfigMap, configMaps, type ObjectRef } from '../kube/objects';
 import { LABEL, MANAGED_BY, selectorOf } from '../marks';
 import type { Home } from '../runtime/home';
 import { fleetIdOf, type Managed, tenantOf, uidOf } from '../runtime/managed';
@@ -16,8 +16,19 @@ const NAME_PREFIX = 'tfagents-pool-';
 export class PoolRecords {
   constructor(private readonly home: Home) {}
 
-  async intend(resource: Managed, name: string, serverTime: number): Promise<void> {
+  /**
+   * Returns how to take the intent back if the request is refused. That restores the earlier record, because the name may
+   * have been taken by an earlier request of ours that took effect late.
+   */
+  async intend(resource: Managed, name: string, serverTime: number): Promise<() => Promise<void>> {
+    const earlier = await this.#read(resource);
     await this.#save(resource, { name, requestedAt: new Date(serverTime).toISOString() });
+    return () => (earlier ? this.#save(resource, earlier) : this.remove(uidOf(resource)));
+  }
+
+  /** Whether a request that was never answered may yet make a pool. */
+  async awaitsAnswer(resource: Managed, serverTime: number): Promise<boolean> {
+    return serverTime - Date.parse((await this.#read(resource))?.requestedAt ?? '') < REQUEST_TAKES_MS;
   }
 
   async confirm(resource: Managed, poolId: string): Promise<void> {
@@ -37,15 +48,19 @@ export class PoolRecords {
   }
 
   async remove(uid: string): Promise<void> {
-    await this.home.client.delete(configMaps, { name: NAME_PREFIX + uid, namespace: this.home.namespace });
+    await this.home.client.delete(configMaps, this.#ref(uid));
+  }
+
+  async #read(resource: Managed): Promise<ConfigMap['data']> {
+    return (await this.home.client.get(configMaps, this.#ref(uidOf(resource))))?.data;
+  }
+
+  #ref(uid: string): ObjectRef {
+    return { name: NAME_PREFIX + uid, namespace: this.home.namespace };
   }
 
   async #save(resource: Managed, data: Record<string, string>): Promise<void> {
-    const metadata = {
-      name: NAME_PREFIX + uidOf(resource),
-      namespace: this.home.namespace,
-      labels: labelsOf(resource),
-    };
+    const metadata = { ...this.#ref(uidOf(resource)), labels: labelsOf(resource) };
     await this.home.client.apply(configMaps, { metadata, data }, 'provider-tfagents');
   }
 }

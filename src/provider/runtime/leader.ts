@@ -12,11 +12,18 @@ const RENEW_DEADLINE_MS = 15_000;
 const RENEW_EVERY_MS = 4_000;
 const CAMPAIGN_EVERY_MS = 1_000;
 
+/** The steady clock stands still while a machine is suspended, and the wall clock can be set back. */
+interface Moment {
+  steady: number;
+  wall: number;
+}
+
 /** Elects one replica by a Lease. Expiry is timed by our own clock, so the replicas' clocks need not agree. */
 export class Election {
   readonly #identity = `${hostname()}_${randomBytes(6).toString('hex')}`;
   readonly #ref: ObjectRef;
-  #renewedAt = -Infinity;
+  #renewedAt: Moment | undefined;
+  #claiming: Promise<boolean> | undefined;
   #seen = { version: '', at: 0 };
   #resigned = false;
 
@@ -30,17 +37,19 @@ export class Election {
 
   /** Checked before every write, since a process that was paused wakes up in the middle of its work. */
   get leading(): boolean {
-    return performance.now() - this.#renewedAt < RENEW_DEADLINE_MS;
+    if (!this.#renewedAt || this.#resigned) return false;
+    const { steady, wall } = this.#renewedAt;
+    return Math.max(performance.now() - steady, Date.now() - wall) < RENEW_DEADLINE_MS;
   }
 
   /** Resolves once we lead. `onLost` runs if that ends without `resign`. */
   async win(onLost: () => void): Promise<void> {
-    while (!(await this.#claim())) await sleep(CAMPAIGN_EVERY_MS);
+    while (!(await (this.#claiming = this.#claim()))) await sleep(CAMPAIGN_EVERY_MS);
     this.log.info('Became the leader', { identity: this.#identity });
     void (async () => {
       while (this.leading) {
         await sleep(RENEW_EVERY_MS);
-        if (this.leading) await this.#claim();
+        if (this.leading) await (this.#claiming = this.#claim());
       }
       if (!this.#resigned) onLost();
     })();
@@ -49,18 +58,20 @@ export class Election {
   /** Frees the Lease, so that a standby need not wait for it to expire. */
   async resign(): Promise<void> {
     this.#resigned = true;
-    if (!this.leading) return;
-    this.#renewedAt = -Infinity;
+    // A claim that is under way may still win.
+    await this.#claiming;
+    if (!this.#renewedAt) return;
     const change = { expect: { '/spec/holderIdentity': this.#identity }, values: { '/spec/holderIdentity': '' } };
     await this.client.set(leases, this.#ref, change);
   }
 
   async #claim(): Promise<boolean> {
-    const startedAt = performance.now();
+    const startedAt = { steady: performance.now(), wall: Date.now() };
     try {
       const lease = await this.client.get(leases, this.#ref, RENEW_EVERY_MS);
-      if (this.#resigned || (lease && this.#heldByAnother(lease))) {
-        this.#renewedAt = -Infinity;
+      if (this.#resigned) return false;
+      if (lease && this.#heldByAnother(lease)) {
+        this.#renewedAt = undefined;
         return false;
       }
       const now = new Date().toISOString().replace('Z', '000Z');
@@ -75,8 +86,8 @@ export class Election {
       await (lease
         ? this.client.replace(leases, { ...lease, spec })
         : this.client.create(leases, { metadata: this.#ref, spec }));
-      if (!this.#resigned) this.#renewedAt = startedAt;
-      return true;
+      this.#renewedAt = startedAt;
+      return !this.#resigned;
     } catch (error) {
       if (!hasStatus(error, 409)) this.log.warn('Cannot take or renew the Lease', { error: messageOf(error) });
       return false;

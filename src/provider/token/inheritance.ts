@@ -52,7 +52,9 @@ export async function findInheritance(book: Book, sources: Sources): Promise<Inh
 
   const tokens = [...[...orphans.values()].flatMap((ledger) => ledger.tokens), ...held];
   const takeOver = annotationOf(resource, TAKE_OVER);
-  const takingOver = takeOver !== undefined && takeOver !== sources.controlPlane && takeOver !== book.ledger?.takeOver;
+  const asked = takeOver !== undefined && takeOver !== sources.controlPlane && takeOver !== book.ledger?.takeOver;
+  // Until every cluster has shown what it holds, a token that Pods use would pass for one that was left over.
+  const takingOver = asked && book.users.every((user) => (sites.get(user)?.ownership ?? 'foreign') !== 'foreign');
   if (!book.ledger && externalNameOf(resource)) tokens.push(...(await named(book, sources, tokens)));
   if (takingOver) tokens.push(...(await leftBy(takeOver, book, tokens)));
   return { tokens, orphans, takeOver: takingOver ? takeOver : undefined };

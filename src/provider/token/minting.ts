@@ -30,10 +30,7 @@ export async function mint(book: Book, controlPlane: string, lost?: Entry): Prom
     );
 
   const description = newDescription(resource, controlPlane);
-  const settle = (ledger: Ledger): Ledger => ({
-    ...ledger,
-    intents: ledger.intents.filter((intent) => intent.description !== description),
-  });
+  const settle = (ledger: Ledger): Ledger => withoutIntent(ledger, description);
   await book.change((ledger) => ({ ...ledger, intents: [...ledger.intents, { description, poolId, at: Date.now() }] }));
   const { id, secret } = await connection.hcp.tokens.create(poolId, description).catch(async (error: Error) => {
     if (error.cause instanceof HcpError && error.cause.status < 500) await book.change(settle);
@@ -58,17 +55,37 @@ export async function mint(book: Book, controlPlane: string, lost?: Entry): Prom
 
 /** Revokes tokens whose creation was never answered. Nobody has their values, so nothing runs on them. */
 export async function settleIntents(book: Book): Promise<void> {
+  const { pools, tokens } = book.pass.connection.hcp;
   for (const { description, poolId, at } of book.ledger?.intents ?? []) {
     const expired = Date.now() - at > INTENT_SETTLES_MS;
     const stray = (await book.listed(poolId)).find((token) => token.description === description);
-    if (stray) await book.pass.connection.hcp.tokens.revoke(stray.id);
-    if (stray || expired) {
-      await book.change((ledger) => ({
-        ...ledger,
-        intents: ledger.intents.filter((intent) => intent.description !== description),
-      }));
-    } else book.pass.revisit(RECHECK_MS);
+    if (stray) {
+      if (await stillUnsaved(book, description)) await tokens.revoke(stray.id);
+    } else if (expired) await pools.provePermission();
+    else {
+      book.pass.revisit(RECHECK_MS);
+      continue;
+    }
+    await book.change((ledger) => withoutIntent(ledger, description));
   }
+}
+
+/**
+ * The write that saves a token can take effect with no answer, and before the cache shows it. Renewing the intent either
+ * finds that it has, or changes the ledger's version so that it never can.
+ */
+async function stillUnsaved(book: Book, description: string): Promise<boolean> {
+  await book.change((ledger) => ({
+    ...ledger,
+    intents: ledger.intents.map((intent) =>
+      intent.description === description ? { ...intent, at: Date.now() } : intent,
+    ),
+  }));
+  return book.ledger?.intents.some((intent) => intent.description === description) ?? false;
+}
+
+function withoutIntent(ledger: Ledger, description: string): Ledger {
+  return { ...ledger, intents: ledger.intents.filter((intent) => intent.description !== description) };
 }
 
 /** Why the current token should be replaced now, if it should. */
