@@ -8,6 +8,8 @@ import { type Budgets, createBudgets, type Lane } from './budget';
 import { refusal } from './errors';
 
 const TIMEOUT_MS = 15_000;
+/** An answer that trickles in never falls silent for long enough to time out. */
+const DEADLINE_MS = 60_000;
 const MAX_RESPONSE_BYTES = 32 * 1024 * 1024;
 const MAX_PAGES = 1_000;
 export const PAGE_SIZE = 100;
@@ -140,6 +142,7 @@ export class HcpClient {
       origin: url.origin,
       path: url.pathname + url.search,
       method,
+      signal: AbortSignal.timeout(DEADLINE_MS),
       headers: {
         authorization: `Bearer ${this.#options.token}`,
         'content-type': 'application/vnd.api+json',

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { apiPath, type HcpClient, PAGE_SIZE, pagination } from './client';
 import { isRefusal } from './errors';
 
-export const APPLY_STATUSES = ['apply_queued', 'queuing_apply', 'confirmed', 'pre_apply_completed'];
+const APPLY_STATUSES = ['apply_queued', 'queuing_apply', 'confirmed', 'pre_apply_completed'];
 /** Runs that wait for an agent, or will within moments. */
 export const WAITING_STATUSES = [
   'plan_queued',
@@ -28,9 +28,13 @@ const FILTERS: Record<string, string>[] = [
   { 'filter[status_group]': 'non_final' },
 ];
 
+/** A server that needed a wider filter may have been upgraded, or may have refused something else. */
+const NARROW_AGAIN_MS = 600_000;
+
 export interface QueuedRun {
   id: string;
   status: string;
+  phase: 'plan' | 'apply';
   workspaceId: string;
   /** These two come only with `withWorkspaces`, and a workspace that inherits its pool may not name it. */
   workspaceName?: string;
@@ -63,9 +67,16 @@ const runPage = z.object({
   meta: pagination,
 });
 
+type RunPage = z.output<typeof runPage>;
+
+function isWanted({ attributes }: RunPage['data'][number]): boolean {
+  return WANTED.includes(attributes.status);
+}
+
 /** The organization's run list, which has a rate limit of its own. */
 export class Runs {
   #filter = 0;
+  #widenedAt = 0;
 
   constructor(
     private readonly client: HcpClient,
@@ -77,26 +88,25 @@ export class Runs {
     poolNames: string[],
     { page, withWorkspaces }: { page: number; withWorkspaces: boolean },
   ): Promise<{ runs: QueuedRun[]; more: boolean }> {
-    const query = { ...FILTERS[this.#filter], include: withWorkspaces ? 'workspace' : undefined };
-    const { data, included, meta } = await this.#page(poolNames, page, query).catch((error: unknown) => {
-      if (isRefusal(error, 400, 422)) this.#filter = (this.#filter + 1) % FILTERS.length;
-      throw error;
-    });
-    const wanted = data.filter(({ attributes }) => WANTED.includes(attributes.status));
-    const more = Boolean(meta?.pagination?.['next-page']);
-    if (this.#filter === 0 && wanted.length < data.length && more) {
-      this.#filter = 1;
-      throw new Error('the server ignored the status filter');
-    }
+    if (page === 1 && Date.now() - this.#widenedAt > NARROW_AGAIN_MS) this.#filter = 0;
+    const { data, included, meta } = await this.#filtered(poolNames, page, withWorkspaces ? 'workspace' : undefined);
+    const wanted = data.filter(isWanted);
     const workspaces = new Map(included?.map((workspace) => [workspace.id, workspace]));
-    const runs = wanted.map(({ id, attributes, relationships }) => {
+    const runs = wanted.map(({ id, attributes: { status }, relationships }): QueuedRun => {
       const workspaceId = relationships?.workspace?.data?.id ?? '';
       const workspace = workspaces.get(workspaceId);
       const workspaceName = workspace?.attributes?.name ?? undefined;
       const poolId = workspace?.relationships?.['agent-pool']?.data?.id;
-      return { id, status: attributes.status, workspaceId, workspaceName, poolId };
+      return {
+        id,
+        status,
+        phase: APPLY_STATUSES.includes(status) ? 'apply' : 'plan',
+        workspaceId,
+        workspaceName,
+        poolId,
+      };
     });
-    return { runs, more };
+    return { runs, more: Boolean(meta?.pagination?.['next-page']) };
   }
 
   /** The IDs of the pool's newest running runs, by the name of the agent that has each. */
@@ -115,11 +125,26 @@ export class Runs {
     );
   }
 
-  #page(
-    poolNames: string[],
-    page: number,
-    query: Record<string, string | undefined>,
-  ): Promise<z.output<typeof runPage>> {
+  /** Asks with the narrowest filter that the server honours. If it refuses them all, the filter was not the cause. */
+  async #filtered(poolNames: string[], page: number, include: string | undefined): Promise<RunPage> {
+    for (;;) {
+      try {
+        const answer = await this.#page(poolNames, page, { ...FILTERS[this.#filter], include });
+        const ignored = this.#filter === 0 && answer.meta?.pagination?.['next-page'] && !answer.data.every(isWanted);
+        if (!ignored) return answer;
+      } catch (error) {
+        if (!isRefusal(error, 400, 422)) throw error;
+        if (this.#filter === FILTERS.length - 1) {
+          this.#filter = 0;
+          throw error;
+        }
+      }
+      this.#filter++;
+      this.#widenedAt = Date.now();
+    }
+  }
+
+  #page(poolNames: string[], page: number, query: Record<string, string | undefined>): Promise<RunPage> {
     return this.client.request('GET', apiPath`/organizations/${this.organization}/runs`, runPage, {
       query: {
         ...query,

@@ -2,7 +2,7 @@ import { messageOf } from '../../observability/errors';
 import { type Agent, LIVE_WINDOW_MS, SLOT_WINDOW_MS, usesSlot } from '../hcp/agents';
 import type { Organization } from '../hcp/organization';
 import { agentReading, type Feed } from './feed';
-import { silenceLimitMs, withPingGaps } from './heartbeat';
+import { NO_PULSE, rhythmOf, takePulse } from './heartbeat';
 
 const INTERVAL_MS = { hurried: 250, hot: 1_000, resting: 1_000, empty: 10_000, failing: 3_000 };
 /** When the budget cannot serve every pool on time, one that something waits for is read this much more often. */
@@ -20,7 +20,7 @@ interface Progress {
 /** Reads the agent lists of all of an account's pools, the most overdue first. */
 export class AgentPoller {
   readonly #progress = new WeakMap<Feed, Progress>();
-  #pingGaps: number[] = [];
+  #pulse = NO_PULSE;
   #nextStartAt = 0;
   #timer: NodeJS.Timeout | undefined;
   #inFlight = 0;
@@ -78,20 +78,26 @@ export class AgentPoller {
     const previous = feed.agents?.agents ?? [];
     // An agent that has stopped pinging drops out of the narrow window while it still holds a licence slot.
     const fading = (agent: Agent): boolean => usesSlot(agent) && at - agent.lastPingAt > LIVE_WINDOW_MS - 5_000;
-    const wide = !feed.agents || (previous.some(fading) && at - progress.wideAt > WIDE_READING_EVERY_MS);
+    const wide =
+      !feed.agents || !!feed.agentFailure || (previous.some(fading) && at - progress.wideAt > WIDE_READING_EVERY_MS);
     progress.reading = true;
     this.#inFlight++;
     try {
       const { agents, complete } = await this.hcp.agents.list(feed.poolId, wide ? SLOT_WINDOW_MS : LIVE_WINDOW_MS);
+      const vanished = agents.length === 0 && previous.some((agent) => usesSlot(agent) && (wide || !fading(agent)));
+      // An API token that has lost its rights may get an empty list in place of a refusal.
+      if (vanished && (await this.hcp.pools.get(feed.poolId))?.agentCount !== 0) {
+        throw new Error('the list is empty but the pool does not confirm it; check the permissions of the API token');
+      }
       const listed = new Set(agents.map(({ id }) => id));
       const kept = previous.filter((agent) => !listed.has(agent.id) && (!complete || (!wide && fading(agent))));
       if (wide) progress.wideAt = at;
-      this.#pingGaps = withPingGaps(this.#pingGaps, previous, agents);
+      if (feed.agents) this.#pulse = takePulse(this.#pulse, feed.agents, { at, agents });
       feed.agents = agentReading([...agents, ...kept], {
         at,
         doneAt: Date.now(),
         complete,
-        silenceLimitMs: silenceLimitMs(this.#pingGaps),
+        ...rhythmOf(this.#pulse),
       });
       feed.agentFailure = undefined;
     } catch (error) {

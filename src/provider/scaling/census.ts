@@ -1,9 +1,13 @@
 import { type Agent, isActive } from '../hcp/agents';
 import type { AgentReading, QueueReading } from './feed';
+import { isOffBeat } from './heartbeat';
 import type { Demand } from './total';
 
 /** Idle agents of other people that leave runs waiting this long evidently do not take them. */
 const OUTSIDERS_DISTRUSTED_MS = 90_000;
+
+/** A run that waits longer than this beside idle agents is held by something else, and no longer keeps them. */
+const BACKLOG_HOLDS_MS = 300_000;
 
 export type PodState = 'running' | 'terminating' | 'stopped';
 
@@ -62,18 +66,21 @@ export interface Pool {
   spent: Agent[];
   outside: Agent[];
   queue?: QueueReading;
+  heartbeatMs: number;
   fresh: boolean;
   blind: boolean;
 }
 
 /** Joins the two readings. They are of different moments, so each job is followed by its agent's ID from one to the other. */
-export function measureDemand({ own, draining, spent, outside, queue, fresh, blind }: Pool): Demand {
-  const before = new Map(queue?.agentsBefore.map(({ id, status }) => [id, status]));
+export function measureDemand({ own, draining, spent, outside, queue, heartbeatMs, fresh, blind }: Pool): Demand {
+  const before = new Map(queue?.agentsBefore.map((agent) => [agent.id, agent]));
   const busy = [...busyIn(own), ...draining, ...busyIn(outside)];
-  const stillBusy = busy.filter(({ id }) => before.get(id) === 'busy').length;
-  const servedSince = spent.filter(({ id }) => (before.get(id) ?? 'idle') === 'idle').length;
-  const waiting = queue?.waiting ?? 0;
-  const work = Math.max(busy.length, stillBusy + waiting - servedSince);
+  const stillBusy = busy.filter(({ id }) => before.get(id)?.status === 'busy');
+  const servedSince = spent.filter(({ id }) => (before.get(id)?.status ?? 'idle') === 'idle').length;
+  // The end of a job often queues the next, which the same agent may have taken by now. The next reading settles it.
+  const restarted = stillBusy.filter((agent) => isOffBeat(before.get(agent.id) ?? agent, agent, heartbeatMs));
+  const { waiting = 0, arrived = 0 } = queue ?? {};
+  const work = Math.max(busy.length, stillBusy.length + waiting - servedSince - Math.min(arrived, restarted.length));
 
   // Above zero once a run has been left waiting from one reading to the next.
   const backlogMs = queue ? queue.at - (queue.oldestSince ?? queue.at) : 0;
@@ -86,6 +93,6 @@ export function measureDemand({ own, draining, spent, outside, queue, fresh, bli
     external: outside.length,
     policyJob: queue?.policyJob ?? false,
     blind,
-    mayShrink: fresh && backlogMs === 0,
+    mayShrink: fresh && (backlogMs === 0 || backlogMs > BACKLOG_HOLDS_MS),
   };
 }

@@ -12,6 +12,7 @@ export interface AgentReading {
   byPrefix: Map<string, Agent[]>;
   /** Agents that use a licence slot. */
   slots: number;
+  heartbeatMs: number;
   silenceLimitMs: number;
   complete: boolean;
 }
@@ -19,13 +20,15 @@ export interface AgentReading {
 export interface QueueReading {
   at: number;
   waiting: number;
+  /** Those of them that the reading before did not show. */
+  arrived: number;
   /** Whether a policy job may be waiting unseen. */
   policyJob: boolean;
   /** When we first saw the run that has waited longest. */
   oldestSince?: number;
   /** The agents just before the runs were asked for. A later reading would count a picked-up run twice. */
   agentsBefore: Agent[];
-  /** A job that ended meanwhile may be counted again as its own apply, until agents are read after this time. */
+  /** A job that ended meanwhile may be counted again as the job that follows it, until agents are read after this time. */
   confirmAfter?: number;
   complete: boolean;
 }

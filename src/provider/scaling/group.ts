@@ -58,6 +58,7 @@ export class Group {
   #assignments = new Map<string, Assignment>();
   #dirty = true;
   #pending: NodeJS.Immediate | undefined;
+  readonly #startedAt = Date.now();
   #reportedAt = 0;
   #unsettledSince: number | undefined;
 
@@ -139,7 +140,7 @@ export class Group {
       this.plan = plan({ ...input, shares: shares.map(({ share }) => share) }, this.plan);
       [this.shares, this.demand] = [shares, demand];
       this.feed.claims.set(this.uid, closing || members.length === 0 ? 0 : this.plan.total);
-      assignments = assign(this.plan, shares, isDeleting(pool));
+      assignments = assign(this.plan, shares, this.#assignments, isDeleting(pool));
       if (
         demand.work > 0 ||
         shares.some(({ share }) => share.delivered !== this.plan?.shares.get(share.key)?.desired)
@@ -155,7 +156,15 @@ export class Group {
 
     const conflict = `${rival} already autoscales this pool, so this one stays at its minimum`;
     const problems = [...(rival ? [{ reason: 'Conflict', message: conflict }] : []), ...news.problems];
-    if (this.plan || problems.length > 0) this.#publish(pool, this.#describe(pool, problems), now);
+    if ((this.plan || problems.length > 0) && !this.#stillLooking(pool, now))
+      this.#publish(pool, this.#describe(pool, problems), now);
+  }
+
+  /** After a restart, the stored status is better than one made before each share has had its first pass. */
+  #stillLooking(pool: PoolResource, now: number): boolean {
+    if (this.report || !pool.status?.atProvider?.clusters?.length || now - this.#startedAt > SHARES_SETTLE_MS)
+      return false;
+    return this.shares.some(({ view }) => view.role === 'local' && !view.blocked && !(view.podState && view.revision));
   }
 
   #sharesSettled(pool: PoolResource, members: DeploymentResource[], now: number): boolean {
@@ -190,8 +199,15 @@ export class Group {
   }
 }
 
-function assign({ shares, tight }: Plan, reported: Reported[], poolGoing: boolean): Map<string, Assignment> {
-  const turn = reported.find(({ view }) => view.rollingOut && !view.stalled && !view.blocked)?.uid;
+function assign(
+  { shares, tight }: Plan,
+  reported: Reported[],
+  previous: Map<string, Assignment>,
+  poolGoing: boolean,
+): Map<string, Assignment> {
+  // A share keeps the turn for as long as it has use for it, or two agents would be down at once.
+  const asking = reported.filter(({ view }) => view.wantsTurn && !view.blocked);
+  const turn = (asking.find(({ uid }) => previous.get(uid)?.tight === 'turn') ?? asking[0])?.uid;
   const assignments = new Map<string, Assignment>();
   for (const { uid, share } of reported) {
     const planned = shares.get(share.key);

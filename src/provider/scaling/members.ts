@@ -15,6 +15,8 @@ export interface MemberView extends Sight {
   /** Why a new revision is not replacing the old. */
   stalled?: Trouble;
   rollingOut: boolean;
+  /** At the agent limit, it has use for the turn: an idle old agent to replace, or a replacement on its way. */
+  wantsTurn?: boolean;
   revision?: string;
   tokenId?: string;
 }

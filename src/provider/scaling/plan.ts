@@ -5,6 +5,8 @@ import { decideTotal, type Demand, isFixed, type Peaks } from './total';
 
 /** We see a local cluster's Pods, which show most faults sooner. A peer has only this time to go by. */
 const PATIENCE_MS = { local: 120_000, peer: 60_000 };
+/** More Pods would fail in the same way. Pending ones, by contrast, make a node autoscaler add nodes. */
+const FUTILE = ['ImagePullFailed', 'Crashing', 'NotRegistering', 'PodMisconfigured'];
 const LAST_RESORT = Number.MAX_SAFE_INTEGER;
 
 /** One cluster's part in a pool: its settings, and what it shows now. */
@@ -44,6 +46,8 @@ export interface PlanInput {
 export interface SharePlan {
   /** What the split asks of it. */
   asked: number;
+  /** What it is judged by. A peer owes only what its own control plane must also have asked of it. */
+  owed: number;
   /** What it should run now: more than `asked` while agents are busy, or their replacements have not registered. */
   desired: number;
   health: Health;
@@ -86,11 +90,12 @@ export function plan(input: PlanInput, previous?: Plan): Plan {
   const free = licence ? licence.slots - licence.usedByOthers : Infinity;
   const atLimit = delivered >= free;
   const singleUse = !withPeers && staying.length > 0 && staying.every((share) => share.singleUseSupply !== undefined);
-  const { total, peaks, limitedBy } = decideTotal({
+  const { total, pressing, peaks, limitedBy } = decideTotal({
     now,
     settings,
     demand,
     floors: sum(staying, floorOf),
+    held: sum(staying, (share) => Math.max(floorOf(share), withPeers ? 0 : share.busy)),
     signsOfLife: sum(staying, signOfLife),
     // Slots that dead agents hold will be freed, so they stop growth but shrink nothing.
     room: Math.max(free, Math.min(before.total, licence?.slots ?? Infinity)),
@@ -107,17 +112,15 @@ export function plan(input: PlanInput, previous?: Plan): Plan {
   const judged = shares.map((share) => {
     const last = previous?.shares.get(share.key);
     const patienceMs = PATIENCE_MS[share.role === 'peer' ? 'peer' : 'local'];
-    const evidence = { ...share, asked: last?.asked ?? 0, patienceMs, excused: atLimit || !input.agentsKnown };
+    const evidence = { ...share, asked: last?.owed ?? 0, patienceMs, excused: atLimit || !input.agentsKnown };
     const judgeable = share.role === 'local' || share.role === 'peer';
     return { ...share, last, health: judgeable ? judge(last?.health ?? healthy(now), evidence, now) : healthy(now) };
   });
-  const terms = JSON.stringify(
-    judged.map((s) => [s.key, s.weight, s.priority, s.role, s.leaving, s.health.state === 'Healthy']),
-  );
+  const terms = JSON.stringify(judged.map((s) => [s.key, s.weight, s.priority, s.role, s.leaving, isHealthy(s)]));
   // Control planes that never talk agree only on a split that has no memory. A fixed total needs none.
   const remembers = !withPeers && !isFixed(settings) && terms === previous?.terms;
 
-  const slotOf = (share: Judged, trusted = share.health.state === 'Healthy'): Slot => {
+  const slotOf = (share: Judged, trusted = isHealthy(share)): Slot => {
     const { key, weight, role, leaving, health } = share;
     const base = { key, weight, priority: leaving ? LAST_RESORT : share.priority, floor: floorOf(share) };
     if (role === 'lost') return { ...base, cap: 0, pinned: 0 };
@@ -132,18 +135,24 @@ export function plan(input: PlanInput, previous?: Plan): Plan {
   );
   const uncovered = sum([...counts.values()], (count) => count) < placeable;
 
+  // The split that the settings alone give, wherever the agents and their jobs are now.
+  const afresh = (size: number, trusts: (share: Judged) => boolean): Map<string, number> =>
+    allocate(
+      size,
+      judged.map((share) => ({ ...slotOf(share, trusts(share)), pinned: 0, previous: undefined })),
+    );
   const minimum = Math.min(placeable, Math.max(settings.minReplicas ?? 0, sum(staying, floorOf)));
-  const lasting = allocate(
-    minimum,
-    judged.map((share) => ({ ...slotOf(share), pinned: 0, previous: undefined })),
-  );
+  const lasting = afresh(minimum, isHealthy);
 
-  const asked = judged.map((share) => {
+  const planned = judged.map((share) => {
     const [count, standing] = [counts.get(share.key) ?? 0, lasting.get(share.key) ?? 0];
-    if (share.health.state === 'Healthy') return { ...share, count, standing, asked: count };
-    const slots = judged.map((other) => ({ ...slotOf(other, other === share || undefined), previous: undefined }));
-    const due = allocate(placeable, slots).get(share.key) ?? 0;
-    return { ...share, count, standing, asked: Math.max(count, probeSize(share, due, uncovered)) };
+    const dueOf = (size: number, trusts: (other: Judged) => boolean): number =>
+      afresh(size, (other) => other === share || trusts(other)).get(share.key) ?? 0;
+    const probe = isHealthy(share) || placeable === 0 ? 0 : probeSize(share, dueOf(placeable, isHealthy), uncovered);
+    const asked = Math.max(count, probe);
+    // How long agents linger and cover lasts depends on what each control plane happened to see.
+    const agreed = share.role === 'peer' ? dueOf(pressing, ({ health }) => health.state !== 'Failing') : asked;
+    return { ...share, count, standing, asked, owed: Math.min(asked, agreed) };
   });
 
   return {
@@ -151,7 +160,7 @@ export function plan(input: PlanInput, previous?: Plan): Plan {
     limitedBy: limitedBy || (!closing && placeable < total && shares.length > 0 ? 'clusters.maxReplicas' : ''),
     tight: total >= free,
     atLimit,
-    shares: makeBeforeBreak(asked, placeable, atLimit),
+    shares: makeBeforeBreak(planned, placeable, atLimit),
     peaks,
     terms,
   };
@@ -159,12 +168,14 @@ export function plan(input: PlanInput, previous?: Plan): Plan {
 
 type Judged = Share & { health: Health; last?: SharePlan };
 
-/** A failing cluster gets one Pod more than it delivers, unless more would help: pending Pods bring new nodes. */
-function probeSize({ role, health, delivered }: Judged, due: number, uncovered: boolean): number {
-  const futile = ['ImagePullFailed', 'Crashing', 'NotRegistering', 'PodMisconfigured'].includes(
-    health.trouble?.reason ?? '',
-  );
-  return futile && role === 'local' && !uncovered ? Math.min(due, delivered + 1) : due;
+function isHealthy({ health }: Judged): boolean {
+  return health.state === 'Healthy';
+}
+
+/** A cluster whose Pods are doomed gets one more than it delivers. Asked for none, it would pass for healed. */
+function probeSize({ role, health, delivered, leaving, max }: Judged, due: number, uncovered: boolean): number {
+  const futile = role === 'local' && !leaving && FUTILE.includes(health.trouble?.reason ?? '');
+  return futile && !uncovered ? Math.min(Math.max(due, 1), delivered + 1, max) : due;
 }
 
 /** A cluster gives up registered agents only as far as the pool has them to spare. */
@@ -185,12 +196,12 @@ function makeBeforeBreak(
   const leavingFirst = shares.toSorted((a, b) => Number(b.leaving) - Number(a.leaving));
   return new Map(
     leavingFirst.map((share) => {
-      const { key, asked, count, standing, health, role, leaving, blocked } = share;
+      const { key, asked, owed, count, standing, health, role, leaving, blocked } = share;
       const least = Math.max(asked, leaving ? 0 : share.busy);
       const kept = Math.max(least, keptBy(share));
       const released = role === 'local' && !blocked ? Math.max(0, Math.min(kept - least, spare)) : 0;
       spare -= released;
-      return [key, { asked, count, standing, health, desired: role === 'peer' ? asked : kept - released }];
+      return [key, { asked, owed, count, standing, health, desired: role === 'peer' ? asked : kept - released }];
     }),
   );
 }

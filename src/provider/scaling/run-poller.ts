@@ -3,7 +3,7 @@ import { messageOf } from '../../observability/errors';
 import type { Agent } from '../hcp/agents';
 import { isRefusal } from '../hcp/errors';
 import type { Organization } from '../hcp/organization';
-import { APPLY_STATUSES, POLICY_STATUS, type QueuedRun } from '../hcp/runs';
+import { POLICY_STATUS, type QueuedRun } from '../hcp/runs';
 import { matchesWildcard } from '../wildcard';
 import { busyIn } from './census';
 import type { Feed } from './feed';
@@ -123,18 +123,20 @@ export class RunPoller {
     reading: { at: number; agentsBefore: Agent[]; complete: boolean; done: boolean },
   ): void {
     const { done, ...rest } = reading;
-    const waiting = runs.filter(({ status }) => status !== POLICY_STATUS).map(({ id }) => id);
+    // A run's plan and its apply are two jobs, each with a wait of its own.
+    const waiting = runs.filter(({ status }) => status !== POLICY_STATUS).map(({ id, phase }) => `${id}/${phase}`);
     feed.queueFailure = undefined;
     // A first page is news only if it shows more than we knew.
     if (!done && waiting.length <= (feed.queue?.waiting ?? -1)) return;
     const firstSeen = new Map(waiting.map((id) => [id, this.#firstSeen.get(feed)?.get(id) ?? reading.at]));
     if (done) this.#firstSeen.set(feed, firstSeen);
     const oldestSince = waiting.length > 0 ? Math.min(...firstSeen.values()) : undefined;
-    const applies = runs.some(({ status }) => APPLY_STATUSES.includes(status));
-    const confirmAfter = applies && busyIn(reading.agentsBefore).length > 0 ? Date.now() : undefined;
+    const arrived = [...firstSeen.values()].filter((at) => at === reading.at).length;
+    const confirmAfter = arrived > 0 && busyIn(reading.agentsBefore).length > 0 ? Date.now() : undefined;
     feed.queue = {
       ...rest,
       waiting: waiting.length,
+      arrived,
       policyJob: waiting.length < runs.length,
       oldestSince,
       confirmAfter,

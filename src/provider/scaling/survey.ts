@@ -51,6 +51,7 @@ export class Survey {
     const withPeers = ours.some(({ view }) => view.role === 'peer');
     const demand = measureDemand({
       ...sources,
+      heartbeatMs: reading.heartbeatMs,
       own: withPeers ? [...own, ...draining] : own,
       draining: withPeers ? [] : draining,
       spent: ours.flatMap(({ deployment, census }) => (deployment.spec.forProvider.mode === 'Job' ? census.gone : [])),

@@ -31,6 +31,8 @@ export interface TotalInput {
   demand: Demand;
   /** The sum of the shares' minimums. */
   floors: number;
+  /** The same, with each share's busy agents where they are more: those cannot move to fill another's minimum. */
+  held: number;
   /** Agents that `maxReplicas` cannot take away: with peers, each cluster's sign of life. */
   signsOfLife: number;
   /** Agents that the organization's licence leaves for this pool. */
@@ -42,6 +44,8 @@ export interface TotalInput {
 
 export interface Total {
   total: number;
+  /** The part of it that is needed now, and not just lingering. */
+  pressing: number;
   peaks: Peaks;
   /** Whether `maxReplicas` or `maxAgents` keeps it below the need. */
   limitedBy: '' | 'maxReplicas' | 'maxAgents';
@@ -57,6 +61,7 @@ export function decideTotal({
   settings,
   demand,
   floors,
+  held,
   signsOfLife,
   room,
   singleUseSupply,
@@ -67,22 +72,14 @@ export function decideTotal({
   const need = Math.max(0, Math.max(demand.work + spares, demand.policyJob ? 1 : 0) - demand.covered);
 
   const delayMs = durationMs(settings.scaleDownDelay ?? DEFAULT_SCALE_DOWN_DELAY);
-  const latest = demand.mayShrink ? need : Math.max(need, previous.total);
-  const peaks = [
-    ...previous.peaks.filter((peak) => peak.need > latest && now - peak.at < delayMs),
-    { need: latest, at: now },
-  ];
-  const lingering = Math.min(peaks[0]?.need ?? need, singleUseSupply ?? Infinity);
+  const peaks = [...previous.peaks.filter((peak) => peak.need > need && now - peak.at < delayMs), { need, at: now }];
+  // Doubt holds the total but does not restart the delay, or one failed request an hour would keep a fleet large for good.
+  const kept = Math.max(peaks[0]?.need ?? need, demand.mayShrink ? 0 : previous.total);
+  const lingering = Math.min(kept, singleUseSupply ?? Infinity);
 
   const most = Math.max(maxReplicasOf(settings, floors), signsOfLife);
-  const least = Math.max(minReplicas, floors, scheduledMinimum(schedules, now));
-  const bounded = Math.min(most, Math.max(least, need, lingering));
-  const total = Math.min(bounded, room);
-  const limitedBy =
-    total < Math.min(most, Math.max(least, need))
-      ? 'maxAgents'
-      : need > most && !isFixed(settings)
-        ? 'maxReplicas'
-        : '';
-  return { total, peaks, limitedBy };
+  const wanted = Math.min(most, Math.max(need, minReplicas, held, scheduledMinimum(schedules, now)));
+  const total = Math.min(most, room, Math.max(wanted, lingering));
+  const limitedBy = total < wanted ? 'maxAgents' : need > most && !isFixed(settings) ? 'maxReplicas' : '';
+  return { total, pressing: Math.min(total, wanted), peaks, limitedBy };
 }
