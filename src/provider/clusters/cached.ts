@@ -13,7 +13,14 @@ export const DO_NOT_EVICT: Record<string, string> = {
   'karpenter.sh/do-not-disrupt': 'true',
 };
 
-export type CachedPod = Pod & { /** When its last change reached us, by our clock. */ seenAt?: number };
+export type CachedPod = Pod & {
+  /** When its last change reached us, by our clock. */
+  seenAt?: number;
+  /** Its agent is not restarted, as in a Job. */
+  singleUse?: boolean;
+  /** Once it is deleted, how long it was given to stop. */
+  graceSeconds?: number;
+};
 export type CachedDeployment = Deployment & { /** A hash of its Pod template and strategy. */ fingerprint?: string };
 
 function pick(map: Record<string, string> | undefined, keep: (key: string) => boolean): Record<string, string> {
@@ -27,11 +34,13 @@ function leanMetadata(metadata: Metadata, keepAnnotation: (key: string) => boole
   return { name, namespace, uid, resourceVersion, creationTimestamp, deletionTimestamp, labels, annotations };
 }
 
-export function leanPod({ metadata, status }: Pod): CachedPod {
+export function leanPod({ metadata, spec, status }: Pod): CachedPod {
   const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
   return {
     metadata: leanMetadata(metadata, (key) => key === ANNOTATION.added || key === DELETION_COST || key in DO_NOT_EVICT),
     seenAt: Date.now(),
+    singleUse: spec?.restartPolicy === 'Never',
+    graceSeconds: metadata.deletionGracePeriodSeconds,
     status: {
       phase: status?.phase,
       reason: status?.reason,
@@ -62,5 +71,6 @@ export function leanDeployment({ metadata, spec, status }: Deployment): CachedDe
 }
 
 export function leanJob({ metadata, status }: Job): Job {
-  return { metadata: leanMetadata(metadata), status: { conditions: status?.conditions, failed: status?.failed } };
+  const { conditions, failed, succeeded } = status ?? {};
+  return { metadata: leanMetadata(metadata), status: { conditions, failed, succeeded } };
 }

@@ -4,6 +4,8 @@ import { isDeleting } from '../kube/objects';
 import type { PodState } from '../scaling/census';
 import type { Trouble } from '../scaling/health';
 
+type ContainerStatus = NonNullable<NonNullable<CachedPod['status']>['containerStatuses']>[number];
+
 /** How old a Pod must be before each sign is held against its cluster. Most of them also occur in passing. */
 const PATIENCE_MS = {
   Unschedulable: 20_000,
@@ -13,6 +15,9 @@ const PATIENCE_MS = {
   NotRegistering: 30_000,
   SlowStart: 120_000,
 };
+
+/** Kubernetes rounds its times down to this. */
+const KUBE_TIME_STEP_MS = 1_000;
 
 const IMAGE_REASONS = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
 const CONFIG_REASONS = ['CreateContainerConfigError', 'CreateContainerError', 'RunContainerError'];
@@ -26,18 +31,33 @@ export function hasEnded({ status }: CachedPod): boolean {
   return status?.phase === 'Succeeded' || status?.phase === 'Failed';
 }
 
-/** Neither ended nor told to. */
+/** No agent will run in it again, though a sidecar may still be running. */
+export function isSpent(pod: CachedPod): boolean {
+  return hasEnded(pod) || (pod.singleUse === true && agentStatus(pod)?.state?.terminated !== undefined);
+}
+
+/** Neither spent nor told to stop. */
 export function isLive(pod: CachedPod): boolean {
-  return !hasEnded(pod) && !isDeleting(pod);
+  return !isSpent(pod) && !isDeleting(pod);
+}
+
+/** A time by which a spent Pod's agent had stopped. The kubelet's holds still when the Pod is written to again. */
+export function spentAt(pod: CachedPod): number {
+  const finishedAt = agentStatus(pod)?.state?.terminated?.finishedAt;
+  return Math.min(pod.seenAt ?? 0, finishedAt ? Date.parse(finishedAt) + KUBE_TIME_STEP_MS : Infinity);
+}
+
+/** Whether a spent Pod's agent never started, or stopped too soon to have been reported as not registering. */
+export function stoppedEarly(pod: CachedPod): boolean {
+  const { startedAt, finishedAt } = agentStatus(pod)?.state?.terminated ?? {};
+  return !startedAt || !finishedAt || Date.parse(finishedAt) - Date.parse(startedAt) <= PATIENCE_MS.NotRegistering;
 }
 
 export function createdAt({ metadata }: Pick<CachedPod, 'metadata'>): number {
   return Date.parse(metadata.creationTimestamp ?? '');
 }
 
-function agentStatus({
-  status,
-}: CachedPod): NonNullable<NonNullable<CachedPod['status']>['containerStatuses']>[number] | undefined {
+function agentStatus({ status }: CachedPod): ContainerStatus | undefined {
   return status?.containerStatuses?.find(({ name }) => name === AGENT_CONTAINER);
 }
 

@@ -7,9 +7,21 @@ import { busyIn, type Census, takeCensus } from '../scaling/census';
 import type { AgentReading } from '../scaling/feed';
 import type { Trouble } from '../scaling/health';
 import { prefixOfAgent } from './names';
-import { CRASHING, createdAt, hasEnded, isLive, podState, podTrouble, withoutPodNames } from './pods';
+import {
+  CRASHING,
+  createdAt,
+  isLive,
+  isSpent,
+  podState,
+  podTrouble,
+  spentAt,
+  stoppedEarly,
+  withoutPodNames,
+} from './pods';
 
 const JOB_POD_PATIENCE_MS = 20_000;
+/** How long a Job keeps its place for want of an agent reading that tells how it ended. */
+const READING_PATIENCE_MS = 5_000;
 
 /** One agent's worth of capacity: a live Pod, or a Job that will have one. */
 export interface Unit {
@@ -85,16 +97,21 @@ export function takeStock(
   for (const job of stamped(target.jobs.indexed(prefix))) lotOf(job).jobs.push(job);
   for (const deployment of stamped(target.deployments.indexed(prefix))) lotOf(deployment).deployment = deployment;
 
+  const readAt = reading?.at ?? 0;
   for (const lot of lots.values()) {
     lot.units = lot.pods.filter(isLive).map((pod) => ({ pod, agent: agentOf.get(pod.metadata.name) }));
-    const successes = lot.pods.filter(({ metadata }) => registered.has(metadata.name));
-    if (lot.jobs.length > 0) addJobs(lot, registered, reading?.at ?? 0, Math.max(0, ...successes.map(createdAt)));
+    const listed = lot.pods.filter(({ metadata }) => registered.has(metadata.name));
+    if (lot.jobs.length > 0) {
+      const unlisted = lot.pods.filter((pod) => isSpent(pod) && !registered.has(pod.metadata.name));
+      lot.duds = dudsAmong(unlisted, listed, readAt);
+      sortJobs(lot, { unlisted, readAt, now });
+    }
     lot.size = lot.deployment ? (lot.deployment.spec?.replicas ?? 0) : lot.units.length;
     // After a scale-down, the Pods that are about to go must not be counted on.
     lot.serving = Math.min(lot.size, lot.units.filter(({ agent }) => agent).length);
     lot.busy = Math.min(lot.size, lot.units.filter(({ agent }) => agent?.status === 'busy').length);
-    lot.seen = successes.length > 0;
-    lot.trouble = troubleIn(lot, now, reading?.at ?? 0);
+    lot.seen = listed.length > 0;
+    lot.trouble = troubleIn(lot, now, readAt);
   }
   return { lots, pods, census };
 }
@@ -103,38 +120,52 @@ export function jobNameOf({ metadata: { name } }: CachedPod): string {
   return name.slice(0, name.lastIndexOf('-'));
 }
 
-function addJobs(lot: Lot, registered: Set<string>, readAt: number, lastSuccessAt: number): void {
-  const isDud = (pod: CachedPod): boolean =>
-    hasEnded(pod) && !isDeleting(pod) && !registered.has(pod.metadata.name) && (pod.seenAt ?? 0) < readAt;
-  lot.duds = lot.pods
-    .filter((pod) => isDud(pod) && createdAt(pod) >= lastSuccessAt)
-    .sort((a, b) => createdAt(b) - createdAt(a));
+/** Gives each Job to its live Pod's unit, makes it a unit if it will get a Pod, or else files it as finished. */
+function sortJobs(lot: Lot, { unlisted, readAt, now }: { unlisted: CachedPod[]; readAt: number; now: number }): void {
   const units = new Map(lot.units.flatMap((unit) => (unit.pod ? [[jobNameOf(unit.pod), unit] as const] : [])));
   const started = new Set(lot.pods.map(jobNameOf));
-  const backingOff = new Set(
-    lot.pods.filter((pod) => hasEnded(pod) && !registered.has(pod.metadata.name)).map(jobNameOf),
+  const backingOff = new Set(unlisted.map(jobNameOf));
+  // Its agent either failed or did a short job that still looks as if it waits. Neither calls for a new Job at once.
+  const unexplained = new Set(
+    unlisted.filter((pod) => spentAt(pod) >= Math.max(readAt, now - READING_PATIENCE_MS)).map(jobNameOf),
   );
-  for (const job of lot.jobs.filter((candidate) => !isDeleting(candidate))) {
-    const { name } = job.metadata;
-    const unit = units.get(name);
-    const failed = (job.status?.failed ?? 0) > 0;
-    const over = job.status?.conditions?.some(({ type, status }) => /Complete|Fail/.test(type) && status === 'True');
+  const holdsPlace = (job: Job): boolean => {
+    const { metadata, status } = job;
+    if (unexplained.has(metadata.name)) return true;
+    if (status?.conditions?.some(({ type, status }) => /Complete|Fail/.test(type) && status === 'True')) return false;
     // Kubernetes waits ever longer after a standing Job's failures, which is right only while its agents cannot register.
-    const awaitsPod = isStanding(job) ? !failed || backingOff.has(name) : !failed && !started.has(name);
+    if (isStanding(job)) return !status?.failed || backingOff.has(metadata.name);
+    return !hasRun(job) && !started.has(metadata.name);
+  };
+  for (const job of lot.jobs.filter((candidate) => !isDeleting(candidate))) {
+    const unit = units.get(job.metadata.name);
     if (unit) unit.job = job;
-    else if (awaitsPod && !over) lot.units.push({ job });
+    else if (holdsPlace(job)) lot.units.push({ job });
     else lot.finished.push(job);
   }
 }
 
-function troubleIn({ deployment, units, duds }: Lot, now: number, readAt: number): Trouble | undefined {
+/** An exit code says nothing, so a Pod has failed only if its agent stopped early and a later reading does not list it. */
+function dudsAmong(unlisted: CachedPod[], listed: CachedPod[], readAt: number): CachedPod[] {
+  const lastSuccessAt = Math.max(0, ...listed.map(createdAt));
+  return unlisted
+    .filter((pod) => !isDeleting(pod) && stoppedEarly(pod) && spentAt(pod) < readAt && createdAt(pod) >= lastSuccessAt)
+    .sort((a, b) => spentAt(b) - spentAt(a));
+}
+
+function hasRun({ status }: Job): boolean {
+  return Boolean(status?.succeeded) || Boolean(status?.failed);
+}
+
+function troubleIn({ deployment, pods, units, duds }: Lot, now: number, readAt: number): Trouble | undefined {
   const refusal = deployment?.status?.conditions?.[0]?.message;
   if (refusal) return { reason: 'PodsRefused', message: `its Pods are refused: ${withoutPodNames(refusal)}` };
   if (duds.length > 1) return CRASHING;
   for (const { pod, job, agent } of units) {
     const trouble = pod && !agent ? podTrouble(pod, now, readAt) : undefined;
     if (trouble) return trouble;
-    if (job && !pod && !isStanding(job) && now - createdAt(job) > JOB_POD_PATIENCE_MS) {
+    const podless = job && !pod && !hasRun(job) && !pods.some((each) => jobNameOf(each) === job.metadata.name);
+    if (podless && now - createdAt(job) > JOB_POD_PATIENCE_MS) {
       return {
         reason: 'PodsRefused',
         message: "its Jobs get no Pods; see the Jobs' events, and the namespace's quota",

@@ -31,6 +31,7 @@ export class Container {
 
   #lastState: State = {};
   #starts = 0;
+  #ignoresSignal = false;
   #startedAt = 0;
   #quickExits = 0;
   #restartAt = 0;
@@ -76,7 +77,7 @@ export class Container {
   stop(): void {
     if (!this.agent?.draining) this.agent?.terminate();
     this.#noticeExit();
-    if (this.state.running && !this.agent) this.#end(0);
+    if (this.state.running && !this.agent && !this.#ignoresSignal) this.#end(0);
     if (this.state.waiting) this.#abandon();
   }
 
@@ -115,6 +116,7 @@ export class Container {
 
     this.env = env;
     this.agent = undefined;
+    this.#ignoresSignal = settings.stubbornImages.some((part) => image.includes(part));
     this.#starts++;
     this.#startedAt = Date.now();
     this.state = { running: { startedAt: kubeTime() } };

@@ -10,6 +10,8 @@ export interface NodeSettings {
   unpullableImages: string[];
   /** A container whose image name contains one of these exits with 1 at once. */
   crashingImages: string[];
+  /** A container other than the agent's whose image name contains one of these ignores SIGTERM. */
+  stubbornImages: string[];
   /** The first delay between restarts, which doubles up to 30 times itself. A real kubelet starts at 10 s. */
   backoffMs: number;
   /** Pods run, but their agents cannot reach the service. */
@@ -24,6 +26,7 @@ export const DEFAULT_SETTINGS: NodeSettings = {
   nodeLabels: {},
   unpullableImages: ['bad'],
   crashingImages: ['crash'],
+  stubbornImages: ['stubborn'],
   backoffMs: 1_000,
   egressBlocked: false,
   dark: false,
