@@ -151,7 +151,7 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
 
   /** Whether a pool that has our name is ours to use. */
   async #take(pass: PoolPass, pool: Pool): Promise<boolean> {
-    const { resource, connection } = pass;
+    const { resource } = pass;
     const { records, pools } = this.services;
     const makers = await records.makersOf(resource, pool);
     const rival = makers
