@@ -1,0 +1,36 @@
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { Budget, ratesFor } from '../../../src/provider/hcp/budget';
+
+beforeEach(() => void vi.useFakeTimers({ now: 0 }));
+afterEach(() => void vi.useRealTimers());
+
+async function admissions(budget, lanes) {
+  const log = [];
+  for (const lane of lanes) void budget.take(lane).then(() => log.push({ lane, at: Date.now() }));
+  await vi.advanceTimersByTimeAsync(120_000);
+  return log;
+}
+
+test('no more requests start in a window than the rate allows', async () => {
+  const log = await admissions(new Budget({ requests: 2, perMs: 1_000 }), Array(5).fill('other'));
+  expect(log.map(({ at }) => at)).toEqual([0, 0, 1_000, 1_000, 2_000]);
+});
+
+test('the lanes take turns, so a long queue in one does not starve the other', async () => {
+  const lanes = ['other', 'other', 'other', 'other', 'scaling', 'scaling'];
+  const log = await admissions(new Budget({ requests: 1, perMs: 100 }), lanes);
+  expect(log.map(({ lane }) => lane)).toEqual(['other', 'scaling', 'other', 'scaling', 'other', 'other']);
+});
+
+test('a pause holds every request, and a shorter one does not end it', async () => {
+  const budget = new Budget({ requests: 10, perMs: 1_000 });
+  budget.pause(5_000);
+  budget.pause(1_000);
+  expect((await admissions(budget, ['other', 'scaling'])).map(({ at }) => at)).toEqual([5_000, 5_000]);
+});
+
+test.each([1, 2, 3, 12])('%i control planes together stay within both limits', (count) => {
+  const { general, runList } = ratesFor(20, count);
+  expect((count * general.requests * 1_000) / general.perMs).toBeLessThanOrEqual(10);
+  expect((count * runList.requests * 60_000) / runList.perMs).toBeLessThanOrEqual(20);
+});
