@@ -2,6 +2,8 @@
 import { Command } from 'commander';
 import { messageOf } from '../observability/errors';
 
+process.noDeprecation = true; // client-node loads punycode, for which newer Node versions print two lines.
+
 const program = new Command('tfagents').description(
   'Run the agents of one HCP Terraform agent pool across several Kubernetes clusters.',
 );
