@@ -1,6 +1,7 @@
+import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer, type ListenOptions } from 'node:net';
+import { createServer, type ListenOptions, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { type handleUnaryCall, type MethodDefinition, Server, ServerCredentials, status } from '@grpc/grpc-js';
@@ -13,6 +14,8 @@ import { runFunction } from './run-function';
 /** Crossplane tries them in this order. Their messages are the same on the wire. */
 const PROTOCOL_VERSIONS = ['v1', 'v1beta1'];
 const SHUTDOWN_GRACE_MS = 5_000;
+/** One is answered while the next arrives. More would only wait in our memory, so clients hold them back. */
+const MAX_CALLS_A_CONNECTION = 2;
 
 export interface ServerOptions {
   network: 'tcp' | 'tcp4' | 'tcp6' | 'unix';
@@ -34,6 +37,7 @@ export async function serveFunction(options: ServerOptions, log: Logger): Promis
   const registry = new Registry();
   const grpc = new Server({
     'grpc.max_receive_message_length': options.maxRecvMessageSize * 1024 * 1024,
+    'grpc.max_concurrent_streams': MAX_CALLS_A_CONNECTION,
     'grpc.enable_channelz': 0,
   });
   const run = handler(registry, log);
@@ -41,7 +45,11 @@ export async function serveFunction(options: ServerOptions, log: Logger): Promis
 
   // Node's listener understands `:9443` as Go does, with IPv6 or without; that of grpc-js does not.
   const injector = grpc.createConnectionInjector(credentialsOf(options));
-  const listener = createServer({ noDelay: true }, (socket) => injector.injectConnection(socket));
+  const sockets = new Set<Socket>();
+  const listener = createServer({ noDelay: true }, (socket) => {
+    sockets.add(socket.once('close', () => sockets.delete(socket)));
+    injector.injectConnection(socket);
+  });
   listener.listen(listenOptionsOf(options));
   await once(listener, 'listening').catch((cause: unknown) => {
     throw new Error(`cannot listen on "${options.address}"`, { cause });
@@ -53,9 +61,8 @@ export async function serveFunction(options: ServerOptions, log: Logger): Promis
 
   return {
     async stop() {
-      listener.close();
-      const deadline = setTimeout(() => grpc.forceShutdown(), SHUTDOWN_GRACE_MS);
-      await new Promise((resolve) => grpc.tryShutdown(resolve));
+      const deadline = setTimeout(() => sockets.forEach((socket) => socket.destroy()), SHUTDOWN_GRACE_MS);
+      await Promise.all([once(listener.close(), 'close'), new Promise((resolve) => grpc.tryShutdown(resolve))]);
       clearTimeout(deadline);
       metrics?.close().closeAllConnections();
     },
@@ -105,7 +112,9 @@ function credentialsOf({ insecure, tlsServerCertsDir: folder }: ServerOptions): 
   try {
     const read = (file: string): Buffer => readFileSync(join(folder, file));
     const [ca, cert, key] = [read('ca.crt'), read('tls.crt'), read('tls.key')];
+    // Left to grpc-js, a damaged file would show only as failing handshakes.
     createSecureContext({ cert, key });
+    new X509Certificate(ca);
     return ServerCredentials.createSsl(ca, [{ cert_chain: cert, private_key: key }], true);
   } catch (cause) {
     throw new Error(`cannot load the certificates in "${folder}"`, { cause });

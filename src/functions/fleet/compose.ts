@@ -2,7 +2,7 @@ import { type FunctionInput, functionInput } from '../../../apis/function-input'
 import { messageOf } from '../../observability/errors';
 import { type FunctionRequest, structOf } from '../wire/request';
 import type { Answer } from '../wire/response';
-import { decodeStruct } from '../wire/struct-reader';
+import { decodeStruct, NestingError } from '../wire/struct-reader';
 import { degraded, degradedType, MAX_MESSAGE_LENGTH } from './degraded';
 import { fleetOf } from './fleet';
 import { withFieldsAt, withoutEmptyObjects } from './json';
@@ -24,7 +24,8 @@ export function composeFleet(request: FunctionRequest): Answer {
     const given = Object.entries(fields).filter(([, value]) => value !== null);
     return compose(request, checked(functionInput, Object.fromEntries(given), 'input'));
   } catch (error) {
-    return refusal(error instanceof Refusal ? 'InvalidSpec' : 'InvalidRequest', messageOf(error), degradedType(prefix));
+    const badSpec = error instanceof Refusal || error instanceof NestingError;
+    return refusal(badSpec ? 'InvalidSpec' : 'InvalidRequest', messageOf(error), degradedType(prefix));
   }
 }
 

@@ -44,7 +44,7 @@ interface Failure {
 function syncFailures({ pool, clusters, extraTokens }: Members): Failure[] {
   const failing = [pool, ...clusters, ...extraTokens]
     .filter(({ observed }) => conditionOf(observed, 'Synced')?.status === 'False')
-    .sort((a, b) => Number(b === pool) - Number(a === pool) || (a.key < b.key ? -1 : 1));
+    .sort((a, b) => Number(b === pool) - Number(a === pool) || (a.label + a.key < b.label + b.key ? -1 : 1));
   const failures = new Map<string, Failure>();
   for (const { label, observed } of failing) {
     const synced = conditionOf(observed, 'Synced');

@@ -6,6 +6,8 @@ export type Json = Record<string, unknown>;
 /** Objects and lists may nest this deep in what is decoded. What is skipped is never entered. */
 export const MAX_DEPTH = 64;
 
+export class NestingError extends Error {}
+
 /** Decodes the selected parts of a google.protobuf.Struct, and steps over the rest by its length. */
 export function decodeStruct(bytes: Buffer, selection: Selection = ALL): Json {
   return new StructReader(bytes).struct(bytes.length, selection, 1);
@@ -139,7 +141,7 @@ class StructReader {
 }
 
 function checkDepth(depth: number): void {
-  if (depth > MAX_DEPTH) throw new Error(`a value is nested deeper than ${MAX_DEPTH} levels`);
+  if (depth > MAX_DEPTH) throw new NestingError(`a value is nested deeper than ${MAX_DEPTH} levels`);
 }
 
 function malformed(): Error {
