@@ -67,7 +67,7 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
     const { hcp } = connection;
     const name = nameOf(resource);
     const settings = await wantedSettings(resource.spec.forProvider, name, hcp.directory);
-    const withdraw = await records.intend(resource, name, serverTime(pass));
+    const withdraw = await records.intend(pass, name);
     // Never retried here: after a lost answer, the next observation finds the pool by its record.
     const pool = await hcp.pools.create(settings).catch(async (cause: unknown) => {
       if (cause instanceof HcpError && cause.status < 500) await withdraw();
@@ -95,7 +95,7 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
     const { resource, connection, events } = pass;
     const { records } = this.services;
     if (!pool) {
-      if (await records.awaitsAnswer(resource, serverTime(pass)))
+      if (await records.awaitsAnswer(pass))
         throw new Waiting('waiting to see whether an unanswered request made a pool');
       if (externalNameOf(resource)) await connection.hcp.pools.provePermission();
       await records.remove(uidOf(resource));
@@ -106,8 +106,7 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
       events.warn('PoolKept', `Kept agent pool "${pool.name}": ${kept}`);
       return 'orphaned';
     }
-    for (const uid of new Set([uidOf(resource), ...(await records.makersOf(resource, pool))]))
-      await records.remove(uid);
+    for (const uid of new Set([uidOf(resource), ...(await records.makersOf(pass, pool))])) await records.remove(uid);
     return 'deleted';
   }
 
@@ -153,7 +152,7 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
   async #take(pass: PoolPass, pool: Pool): Promise<boolean> {
     const { resource } = pass;
     const { records, pools } = this.services;
-    const makers = await records.makersOf(resource, pool);
+    const makers = await records.makersOf(pass, pool);
     const rival = makers
       .map((uid) => pools.byUid(uid))
       .find((maker) => maker && uidOf(maker) !== uidOf(resource) && !isDeleting(maker));
@@ -239,8 +238,4 @@ function nameOf({ spec, metadata }: PoolResource): string {
 async function controlPlanesIn({ resource, connection }: PoolPass, pool: Pool): Promise<string[]> {
   const marks = (await connection.hcp.tokens.list(pool.id)).map(({ description }) => markIn(description));
   return marks.flatMap((mark) => (mark?.fleet === fleetMark(resource) ? mark.controlPlane : []));
-}
-
-function serverTime({ connection }: PoolPass): number {
-  return Date.now() + connection.hcp.client.clockOffsetMs;
 }

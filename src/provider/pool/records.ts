@@ -1,3 +1,4 @@
+import type { Connection } from '../config/connections';
 import { shortHash } from '../hash';
 import type { Pool } from '../hcp/pools';
 import { type ConfigMap, configMaps, type ObjectRef } from '../kube/objects';
@@ -8,6 +9,11 @@ import { fleetIdOf, type Managed, tenantOf, uidOf } from '../runtime/managed';
 /** How far a pool's creation time may lie from our request, by the server's clock, for the pool to be its result. */
 const REQUEST_TAKES_MS = 120_000;
 const NAME_PREFIX = 'tfagents-pool-';
+
+interface Asker {
+  resource: Managed;
+  connection: Connection;
+}
 
 /**
  * Proof that a fleet made a pool, in a ConfigMap of the provider's namespace. It is written before the request, so that a
@@ -20,15 +26,17 @@ export class PoolRecords {
    * Returns how to take the intent back if the request is refused. That restores the earlier record, because the name may
    * have been taken by an earlier request of ours that took effect late.
    */
-  async intend(resource: Managed, name: string, serverTime: number): Promise<() => Promise<void>> {
+  async intend(asker: Asker, name: string): Promise<() => Promise<void>> {
+    const { resource } = asker;
     const earlier = await this.#read(resource);
-    await this.#save(resource, { name, requestedAt: new Date(serverTime).toISOString() });
+    const requestedAt = new Date(serverTime(asker)).toISOString();
+    await this.#save(resource, { organization: organizationOf(asker), name, requestedAt });
     return () => (earlier ? this.#save(resource, earlier) : this.remove(uidOf(resource)));
   }
 
   /** Whether a request that was never answered may yet make a pool. */
-  async awaitsAnswer(resource: Managed, serverTime: number): Promise<boolean> {
-    return serverTime - Date.parse((await this.#read(resource))?.requestedAt ?? '') < REQUEST_TAKES_MS;
+  async awaitsAnswer(asker: Asker): Promise<boolean> {
+    return serverTime(asker) - Date.parse((await this.#read(asker.resource))?.requestedAt ?? '') < REQUEST_TAKES_MS;
   }
 
   async confirm(resource: Managed, poolId: string): Promise<void> {
@@ -36,13 +44,14 @@ export class PoolRecords {
   }
 
   /** The UIDs of this fleet's resources, past or present, that made the pool. */
-  async makersOf(resource: Managed, pool: Pool): Promise<string[]> {
+  async makersOf(asker: Asker, pool: Pool): Promise<string[]> {
     const { client, namespace } = this.home;
-    const { items } = await client.list(configMaps, { namespace, labelSelector: selectorOf(labelsOf(resource)) });
+    const { items } = await client.list(configMaps, { namespace, labelSelector: selectorOf(labelsOf(asker.resource)) });
     const made = ({ data = {} }: ConfigMap): boolean =>
       data.poolId
         ? data.poolId === pool.id
-        : data.name === pool.name &&
+        : data.organization === organizationOf(asker) &&
+          data.name === pool.name &&
           !(Math.abs(pool.createdAt - Date.parse(data.requestedAt ?? '')) > REQUEST_TAKES_MS);
     return items.filter(made).map(({ metadata }) => metadata.name.slice(NAME_PREFIX.length));
   }
@@ -71,4 +80,13 @@ function labelsOf(resource: Managed): Record<string, string> {
     [LABEL.role]: 'pool',
     [LABEL.fleet]: shortHash([tenantOf(resource), fleetIdOf(resource)], 32),
   };
+}
+
+/** A pool's name means something only within one organization of one server. */
+function organizationOf({ connection }: Asker): string {
+  return `${connection.address}/${connection.spec.organization.toLowerCase()}`;
+}
+
+function serverTime({ connection }: Asker): number {
+  return Date.now() + connection.hcp.client.clockOffsetMs;
 }
