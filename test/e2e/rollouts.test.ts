@@ -67,7 +67,7 @@ describe.concurrent('a rollout', () => {
     const fleet = await runningFleet(s, { replicas: 4, ...image('agent:1') });
     const apply = await startApply(s);
     s.monitor.armFloor(4);
-    s.monitor.armAgentCeiling(6);
+    s.monitor.armAgentCeiling(5);
 
     await fleet.patch({ spec: image('agent:2') });
     await eventually(() => expect(imagesOf(servingPods(s))).toEqual(Array(4).fill('agent:2')));

@@ -46,32 +46,43 @@ export function nextStep(goal: Goal, situation: Situation): Step {
 
 function rolloutOf(lots: Lot[], goal: Goal, { refused, now }: Situation): Rollout {
   const { wanted, fallback, desired, retiring, tight } = goal;
+  // An old busy Job ends with its run, so it needs neither a signal nor a replacement, and the rollout leaves it out.
+  const finishing = ({ revision, deployment, busy }: Lot): number =>
+    revision === wanted.name || deployment || retiring ? 0 : busy;
   const standing = (lot: Lot): Standing => {
-    const { revision, serving, busy } = lot;
-    return { revision, serving, busy, maySignal: maySignal(lot, goal) };
+    const [serving, busy] = [lot.serving - finishing(lot), lot.busy - finishing(lot)];
+    return { revision: lot.revision, serving, busy, maySignal: maySignal(lot, goal) };
   };
   const lot = lots.find(({ revision }) => revision === wanted.name) ?? emptyLot(wanted.name);
   const proven = wanted.name === fallback.name;
   const troubled = lot.trouble !== undefined || refused === wanted.name;
-  const rollout = planRollout({
-    desired,
+  const others = lots.filter((other) => other !== lot);
+  const { sizes, promote } = planRollout({
+    desired: Math.max(0, desired - sum(others.map(finishing))),
     retiring,
     tight,
     wanted: { ...standing(lot), seen: proven || lot.seen, troubled },
-    others: lots.filter((other) => other !== lot).map(standing),
+    others: others.map(standing),
     fallback: proven ? undefined : fallback.name,
   });
-  // Removing the failed canary clears its trouble, after which the rollout frees a slot for the next.
-  const stuckSince = Math.min(...lot.units.flatMap(({ pod, agent }) => (pod && !agent ? createdAt(pod) : [])));
-  if (tight && !proven && lot.trouble && now - stuckSince > CANARY_RETRY_MS)
-    rollout.sizes.set(wanted.name, lot.serving);
-  return rollout;
+  const sizeOf = ({ revision }: Lot): number => sizes.get(revision) ?? 0;
+  for (const other of others) sizes.set(other.revision, sizeOf(other) + finishing(other));
+
+  // Old Pods that their Deployment has yet to stop still use up the surge, or the licence slot.
+  const overstaying = sum(
+    others.map((other) => (other.deployment ? Math.max(0, other.units.length - sizeOf(other)) : 0)),
+  );
+  sizes.set(wanted.name, Math.max(Math.min(lot.size, sizeOf(lot)), sizeOf(lot) - overstaying));
+  // Removing a failed canary clears its trouble, after which the rollout frees a slot for the next.
+  if (tight && !proven && lot.trouble && now - unregisteredSince(lot) > CANARY_RETRY_MS)
+    sizes.set(wanted.name, lot.serving);
+  return { sizes, promote };
 }
 
 /** Before the first reading no agent seems to serve, and a rollout would start over. So only a shortfall is made up. */
 function standstill(lots: Lot[], { fallback, desired }: Goal): Rollout {
   const sizes = new Map(lots.map(({ revision, size }) => [revision, size]));
-  const elsewhere = lots.reduce((sum, { revision, size }) => sum + (revision === fallback.name ? 0 : size), 0);
+  const elsewhere = sum(lots.map(({ revision, size }) => (revision === fallback.name ? 0 : size)));
   return { sizes: sizes.set(fallback.name, Math.max(0, desired - elsewhere)), promote: false };
 }
 
@@ -82,4 +93,12 @@ function maySignal({ revision }: Lot, { wanted, fallback }: Goal): boolean {
 
 function hasRevokedToken({ deployment, jobs, pods }: Lot, { revoked }: Goal): boolean {
   return revoked.has((deployment ?? jobs[0] ?? pods[0])?.metadata.labels?.[LABEL.token] ?? '');
+}
+
+function unregisteredSince({ units }: Lot): number {
+  return Math.min(...units.flatMap(({ pod, agent }) => (pod && !agent ? createdAt(pod) : [])));
+}
+
+function sum(counts: number[]): number {
+  return counts.reduce((all, count) => all + count, 0);
 }
