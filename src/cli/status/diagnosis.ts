@@ -1,4 +1,4 @@
-import { POLICY_STATUS } from '../../provider/hcp/runs';
+import { POLICY_STATUS, WAITING_STATUSES } from '../../provider/hcp/runs';
 import { keyOf } from '../../provider/kube/objects';
 import { matchesWildcard } from '../../provider/wildcard';
 import type { Fleet } from './fleet';
@@ -12,17 +12,6 @@ const FINISHED = [
   'canceled',
   'force_canceled',
   'assessed',
-];
-const WAITING_STATUSES = [
-  'plan_queued',
-  'apply_queued',
-  'queuing',
-  'queuing_apply',
-  'confirmed',
-  'fetching',
-  'fetching_completed',
-  'pre_plan_completed',
-  'pre_apply_completed',
 ];
 const RUNNING = ['planning', 'applying', 'assessing'];
 /** These wait for a person even when there is nothing to confirm. */
