@@ -97,6 +97,11 @@ export function takeStock(
   for (const job of stamped(target.jobs.indexed(prefix))) lotOf(job).jobs.push(job);
   for (const deployment of stamped(target.deployments.indexed(prefix))) lotOf(deployment).deployment = deployment;
 
+  // The agent list can show that a Job's agent has exited before the kubelet does. That is no failure to register.
+  const present = new Set(agents.filter(({ status }) => status !== 'exited').map(({ name }) => name));
+  const hasSignedOff = ({ pod }: Unit): boolean =>
+    pod?.singleUse === true && registered.has(pod.metadata.name) && !present.has(pod.metadata.name);
+
   const readAt = reading?.at ?? 0;
   for (const lot of lots.values()) {
     lot.units = lot.pods.filter(isLive).map((pod) => ({ pod, agent: agentOf.get(pod.metadata.name) }));
@@ -111,7 +116,7 @@ export function takeStock(
     lot.serving = Math.min(lot.size, lot.units.filter(({ agent }) => agent).length);
     lot.busy = Math.min(lot.size, lot.units.filter(({ agent }) => agent?.status === 'busy').length);
     lot.seen = listed.length > 0;
-    lot.trouble = troubleIn(lot, now, readAt);
+    lot.trouble = troubleIn({ ...lot, units: lot.units.filter((unit) => !hasSignedOff(unit)) }, now, readAt);
   }
   return { lots, pods, census };
 }

@@ -75,6 +75,14 @@ describe('telling failures from finished jobs', () => {
     expect(lotOf([job('a'), pod('a', exited({ ran: 120 }))]).duds).toEqual([]);
   });
 
+  test('does not take an agent that has exited ahead of its Pod for one that never registered', () => {
+    const things = [job('a'), pod('a', running(60))];
+    const registered = new Set();
+    expect(lotOf(things).trouble?.reason).toBe('NotRegistering');
+    expect(lotOf([things, agent('a', 'exited')], { registered }).trouble).toBeUndefined();
+    expect(lotOf(things, { registered }).trouble).toBeUndefined();
+  });
+
   test('waits for a reading from after the end', () => {
     expect(lotOf(crashed('a', 3), { readAt: NOW - 4_000 }).duds).toEqual([]);
   });
