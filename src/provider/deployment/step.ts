@@ -47,8 +47,7 @@ export function nextStep(goal: Goal, situation: Situation): Step {
 function rolloutOf(lots: Lot[], goal: Goal, { refused, now }: Situation): Rollout {
   const { wanted, fallback, desired, retiring, tight } = goal;
   // An old busy Job ends with its run, so it needs neither a signal nor a replacement, and the rollout leaves it out.
-  const finishing = ({ revision, deployment, busy }: Lot): number =>
-    revision === wanted.name || deployment || retiring ? 0 : busy;
+  const finishing = (lot: Lot): number => (lot.revision !== wanted.name && hasJobs(lot) && !retiring ? lot.busy : 0);
   const standing = (lot: Lot): Standing => {
     const [serving, busy] = [lot.serving - finishing(lot), lot.busy - finishing(lot)];
     return { revision: lot.revision, serving, busy, maySignal: maySignal(lot, goal) };
@@ -70,7 +69,7 @@ function rolloutOf(lots: Lot[], goal: Goal, { refused, now }: Situation): Rollou
 
   // Old Pods that their Deployment has yet to stop still use up the surge, or the licence slot.
   const overstaying = sum(
-    others.map((other) => (other.deployment ? Math.max(0, other.units.length - sizeOf(other)) : 0)),
+    others.map((other) => (hasJobs(other) ? 0 : Math.max(0, other.units.length - sizeOf(other)))),
   );
   sizes.set(wanted.name, Math.max(Math.min(lot.size, sizeOf(lot)), sizeOf(lot) - overstaying));
   // Removing a failed canary clears its trouble, after which the rollout frees a slot for the next.
@@ -93,6 +92,11 @@ function maySignal({ revision }: Lot, { wanted, fallback }: Goal): boolean {
 
 function hasRevokedToken({ deployment, jobs, pods }: Lot, { revoked }: Goal): boolean {
   return revoked.has((deployment ?? jobs[0] ?? pods[0])?.metadata.labels?.[LABEL.token] ?? '');
+}
+
+/** Having no Deployment does not tell: the Pods of one that was deleted outlast it for a moment. */
+function hasJobs({ jobs }: Lot): boolean {
+  return jobs.length > 0;
 }
 
 function unregisteredSince({ units }: Lot): number {

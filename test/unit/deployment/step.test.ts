@@ -78,11 +78,15 @@ test('at the agent limit, a failed canary gives its slot back, and is removed fo
 
 test("an old busy Job is left to end by itself, while a Deployment's busy agent is replaced", () => {
   const busy = (more) => step([lot('new', 3), lot('old', 1, { busy: 1, ...more })], { reading: FRESH });
-  expect(busy({})).toMatchObject({ new: 3, old: 1, promote: true });
+  expect(busy({ jobs: [{ metadata: {} }] })).toMatchObject({ new: 3, old: 1, promote: true });
   expect(busy({ deployment: { metadata: {} } })).toMatchObject({ new: 4, old: 1, promote: false });
 });
 
 test('the new revision grows further only when the old Pods that it replaced have been stopped', () => {
   const old = (pods) => lot('old', 3, { deployment: { metadata: {} }, units: Array(pods).fill({}) });
   expect([4, 3].map((pods) => step([lot('new', 1), old(pods)], { reading: FRESH }).new)).toEqual([1, 2]);
+});
+
+test('a busy Pod that outlasts its deleted Deployment takes nothing from the new revision', () => {
+  expect(step([lot('new', 4), lot('old', 1, { busy: 1 })], { reading: FRESH })).toMatchObject({ new: 4, old: 0 });
 });
