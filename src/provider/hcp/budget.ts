@@ -6,21 +6,40 @@ export interface Rate {
   perMs: number;
 }
 
+/** A request that is unanswered for this long has arrived or never will, and must not hold up the others. */
+const ARRIVED_AFTER_MS = 2_000;
+
+/** When a request counts as made. */
+interface Turn {
+  at: number;
+}
+
 /** Lets at most `rate.requests` start in any window of `rate.perMs`, and none while the server has told us to wait. */
 export class Budget {
-  readonly #waiting: Record<Lane, (() => void)[]> = { scaling: [], other: [] };
-  #starts: number[] = [];
+  readonly #waiting: Record<Lane, ((turn: Turn) => void)[]> = { scaling: [], other: [] };
+  #turns: Turn[] = [];
   #pausedUntil = 0;
   #lastLane: Lane = 'other';
   #timer: NodeJS.Timeout | undefined;
 
   constructor(public rate: Rate) {}
 
-  take(lane: Lane): Promise<void> {
-    return new Promise((resolve) => {
-      this.#waiting[lane].push(resolve);
+  /** Waits for a turn, which counts from now unless its holder moves it on. */
+  take(lane: Lane): Promise<Turn> {
+    return new Promise((resolve) => this.#enqueue(lane, resolve));
+  }
+
+  /** Sends in a turn that counts from the answer, so that requests which are delayed on the way cannot arrive in a bunch. */
+  async spend<T>(lane: Lane, send: () => Promise<T>): Promise<T> {
+    const turn = await new Promise<Turn>((resolve) =>
+      this.#enqueue(lane, (given) => resolve(Object.assign(given, { at: given.at + ARRIVED_AFTER_MS }))),
+    );
+    try {
+      return await send();
+    } finally {
+      turn.at = Math.min(turn.at, performance.now());
       this.#admit();
-    });
+    }
   }
 
   pause(ms: number): void {
@@ -29,8 +48,13 @@ export class Budget {
 
   /** How long a request would wait if it were the only one. */
   waitMs(): number {
-    const oldest = this.#starts.at(-this.rate.requests) ?? -Infinity;
+    const oldest = this.#turns.toSorted((a, b) => a.at - b.at).at(-this.rate.requests)?.at ?? -Infinity;
     return Math.max(0, Math.max(this.#pausedUntil, oldest + this.rate.perMs) - performance.now());
+  }
+
+  #enqueue(lane: Lane, start: (turn: Turn) => void): void {
+    this.#waiting[lane].push(start);
+    this.#admit();
   }
 
   #admit(): void {
@@ -43,8 +67,9 @@ export class Budget {
         return;
       }
       this.#lastLane = other.length === 0 || (scaling.length > 0 && this.#lastLane === 'other') ? 'scaling' : 'other';
-      this.#starts = [...this.#starts, performance.now()].slice(-this.rate.requests);
-      this.#waiting[this.#lastLane].shift()?.();
+      const turn = { at: performance.now() };
+      this.#turns = [...this.#turns.filter(({ at }) => at + this.rate.perMs > turn.at), turn];
+      this.#waiting[this.#lastLane].shift()?.(turn);
     }
   }
 }
@@ -56,8 +81,7 @@ export interface Budgets {
 
 /** A third of the 30 a second that a user has, since the user's other automation shares them. */
 const GENERAL_PER_SECOND = 10;
-/** Requests reach the server unevenly, so our windows are a little longer than its own. */
-const MARGIN = 1.1;
+/** Run lists count from their start, or a slow answer would delay the next. They arrive unevenly, hence the margin. */
 const RUN_LIST_MARGIN = 1.02;
 
 /** This control plane's part of both limits. Run lists are evenly spaced: a burst would leave us blind afterwards. */
@@ -65,7 +89,7 @@ export function ratesFor(runListsPerMinute: number, controlPlanes: number): Reco
   const perSecond = GENERAL_PER_SECOND / controlPlanes;
   const requests = Math.max(1, Math.floor(perSecond));
   return {
-    general: { requests, perMs: (requests / perSecond) * 1_000 * MARGIN },
+    general: { requests, perMs: (requests * controlPlanes * 1_000) / GENERAL_PER_SECOND },
     runList: { requests: 1, perMs: (60_000 / runListsPerMinute) * controlPlanes * RUN_LIST_MARGIN },
   };
 }

@@ -85,12 +85,15 @@ export class HcpClient {
   async request<T>(method: string, path: string, schema: z.ZodType<T>, call: Call = {}): Promise<T> {
     const budget = call.runList ? 'runList' : 'general';
     for (let retries = 0; ; retries++) {
-      if (call.runList) await this.budgets.runList.take(call.lane ?? 'other');
-      await this.budgets.general.take(call.lane ?? 'other');
-      if (method !== 'GET') this.#options.beforeWrite?.();
-      const { status, body, resetMs } = await this.#send(method, path, call).catch((cause: unknown) => {
-        this.#options.onResponse?.(budget, 0);
-        throw new Error(`no usable answer from ${this.address}`, { cause });
+      const runListTurn = call.runList && (await this.budgets.runList.take(call.lane ?? 'other'));
+      const { status, body, resetMs } = await this.budgets.general.spend(call.lane ?? 'other', () => {
+        // The wait for the general budget must not eat into the gap before the next run list.
+        if (runListTurn) runListTurn.at = performance.now();
+        if (method !== 'GET') this.#options.beforeWrite?.();
+        return this.#send(method, path, call).catch((cause: unknown) => {
+          this.#options.onResponse?.(budget, 0);
+          throw new Error(`no usable answer from ${this.address}`, { cause });
+        });
       });
       this.#options.onResponse?.(budget, status);
       if (status === 429) {

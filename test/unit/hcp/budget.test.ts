@@ -16,6 +16,15 @@ test('no more requests start in a window than the rate allows', async () => {
   expect(log.map(({ at }) => at)).toEqual([0, 0, 1_000, 1_000, 2_000]);
 });
 
+test.each([
+  ['its answer', 700, 1_700],
+  ['two seconds without one', 15_000, 3_000],
+])('a request that is spent counts from %s', async (_title, tookMs, nextAt) => {
+  const budget = new Budget({ requests: 1, perMs: 1_000 });
+  void budget.spend('other', () => new Promise((resolve) => setTimeout(resolve, tookMs)));
+  expect(await admissions(budget, ['other'])).toEqual([{ lane: 'other', at: nextAt }]);
+});
+
 test('the lanes take turns, so a long queue in one does not starve the other', async () => {
   const lanes = ['other', 'other', 'other', 'other', 'scaling', 'scaling'];
   const log = await admissions(new Budget({ requests: 1, perMs: 100 }), lanes);

@@ -53,7 +53,7 @@ describe('request budgets', () => {
     await world.until(() => fleets.every((fleet) => fleet.size() === 0 && !fleet.degraded().holds));
     expect(world.hcp.busiest(RUNS, MINUTE)).toBeLessThanOrEqual(20);
     expect(world.hcp.busiest(/./, SECOND)).toBeLessThanOrEqual(10);
-  }, 120_000);
+  });
 
   test('an idle agent makes the run list worth reading only now and then', async () => {
     const world = startWorld();
@@ -62,6 +62,15 @@ describe('request budgets', () => {
     world.hcp.log.length = 0;
     await world.pass(2 * MINUTE);
     expect(world.hcp.busiest(RUNS, MINUTE)).toBe(6);
+  });
+
+  test('a run list that was held up by other requests does not crowd the next', async () => {
+    const world = startWorld();
+    const { budgets } = world.fleet(SETTINGS).group().binding.account.hcp.client;
+    await world.pass(10 * SECOND);
+    budgets.general.pause(5 * SECOND);
+    await world.pass(20 * SECOND);
+    expect(world.hcp.busiest(RUNS, 3 * SECOND)).toBe(1);
   });
 
   test('paging stops once the count is past maxReplicas', async () => {
