@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { build, type Plugin } from 'esbuild';
 import { packagePath } from '../../src/sandbox/package-root';
+import { BUNDLE_OPTIONS } from '../bundle-options.mjs';
 import type { Files } from './layer';
 
 export const PROGRAM_PATH = 'app/tfagents.js';
@@ -12,13 +13,7 @@ const COMMANDS = ['provider', 'function', 'sandbox', 'status', 'migrate', 'clust
 export async function programFiles(command: string): Promise<Files> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: packagePath(),
-    entryPoints: ['src/cli/main.ts'],
-    bundle: true,
-    minify: true,
-    format: 'esm',
-    platform: 'node',
-    target: 'node20.19',
-    banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
+    ...BUNDLE_OPTIONS,
     plugins: [onlyCommand(command)],
     metafile: true,
     write: false,

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { DURATION_PATTERN, durationMs } from '../../apis/duration';
 
@@ -48,6 +49,8 @@ export const providerCommand = new Command('provider')
       .default('crossplane-system'),
   )
   .action(async ({ poll, ...flags }: Flags) => {
+    // The provider mostly waits, so it can afford to collect garbage often. That saves a quarter of its memory.
+    setFlagsFromString('--semi-space-growth-factor=1 --optimize-for-size');
     const { runProvider } = await import('../provider/provider');
     await runProvider({ ...flags, pollMs: poll });
   });

@@ -6,7 +6,7 @@ import { agentPoolApi } from '../../apis/agent-pool';
 import { agentTokenApi } from '../../apis/agent-token';
 import { messageOf } from '../observability/errors';
 import type { Logger } from '../observability/log';
-import { configKey, configKeyFor, Configs } from './config/configs';
+import { type Config, configKey, configKeyFor, Configs } from './config/configs';
 import { Connections } from './config/connections';
 import { ConfigController } from './config/controller';
 import { Credentials } from './config/credentials';
@@ -71,9 +71,10 @@ export class Controllers {
     });
     const relations = (this.#relations = new Relations(stores));
     const configs = new Configs(client, (current, previous) => {
+      const version = (config?: Config): string => `${config?.metadata.uid}/${config?.metadata.generation}`;
       const config = current ?? previous;
-      if (config && current?.metadata.generation !== previous?.metadata.generation)
-        this.#configChanged(configKey(config));
+      if (previous && !current) credentials.unwatch(previous);
+      if (config && version(current) !== version(previous)) this.#configChanged(configKey(config));
     });
     const credentials = new Credentials(home, (key) => this.#configChanged(key));
     const ledgers = new Ledgers(home, (uid) => this.#ledgerChanged(uid, ledgers));

@@ -56,9 +56,13 @@ export class Credentials {
     );
   }
 
+  unwatch(config: Config): void {
+    this.#watched.release(configKey(config));
+  }
+
   /** For a config that nothing uses. */
   async drop(config: Config): Promise<void> {
-    this.#watched.release(configKey(config));
+    this.unwatch(config);
     if (this.copies.get(this.#copyRef(config))) await this.home.client.delete(secrets, this.#copyRef(config));
   }
 
