@@ -48,8 +48,18 @@ export class Budget {
 
   /** How long a request would wait if it were the only one. */
   waitMs(): number {
-    const oldest = this.#turns.toSorted((a, b) => a.at - b.at).at(-this.rate.requests)?.at ?? -Infinity;
-    return Math.max(0, Math.max(this.#pausedUntil, oldest + this.rate.perMs) - performance.now());
+    const times = this.#turns.map(({ at }) => at).sort((a, b) => b - a);
+    return Math.max(0, Math.max(this.#pausedUntil, this.earliestAfter(times)) - performance.now());
+  }
+
+  /** How long a turn bears on later ones. */
+  protected get windowMs(): number {
+    return this.rate.perMs;
+  }
+
+  /** `times` are those of the recent turns, newest first. */
+  protected earliestAfter(times: number[]): number {
+    return (times[this.rate.requests - 1] ?? -Infinity) + this.rate.perMs;
   }
 
   #enqueue(lane: Lane, start: (turn: Turn) => void): void {
@@ -68,9 +78,35 @@ export class Budget {
       }
       this.#lastLane = other.length === 0 || (scaling.length > 0 && this.#lastLane === 'other') ? 'scaling' : 'other';
       const turn = { at: performance.now() };
-      this.#turns = [...this.#turns.filter(({ at }) => at + this.rate.perMs > turn.at), turn];
+      this.#turns = [...this.#turns.filter(({ at }) => at + this.windowMs > turn.at), turn];
       this.#waiting[this.#lastLane].shift()?.(turn);
     }
+  }
+}
+
+/** The shortest and the longest gap between two run lists, as parts of the even spacing. */
+const GAPS = { shortest: 1 / 3, longest: 1.2 };
+
+/**
+ * Averages one request in `rate.perMs` over every minute. Turns that were left unused may be spent in quick succession,
+ * but only so many that the gaps afterwards stay short: spending them all would leave us blind for the rest of the minute.
+ */
+class RunListBudget extends Budget {
+  get #turnsInWindow(): number {
+    return Math.ceil(60_000 / this.rate.perMs);
+  }
+
+  protected override get windowMs(): number {
+    return this.#turnsInWindow * this.rate.perMs;
+  }
+
+  protected override earliestAfter(times: number[]): number {
+    const { perMs } = this.rate;
+    // Each recent turn must have left the window by the time that the longest gaps would fill it.
+    const bounds = times.map(
+      (at, age) => at + this.windowMs - Math.max(0, this.#turnsInWindow - 1 - age) * perMs * GAPS.longest,
+    );
+    return Math.max((times[0] ?? -Infinity) + perMs * GAPS.shortest, ...bounds);
   }
 }
 
@@ -84,7 +120,7 @@ const GENERAL_PER_SECOND = 10;
 /** Run lists count from their start, or a slow answer would delay the next. They arrive unevenly, hence the margin. */
 const RUN_LIST_MARGIN = 1.02;
 
-/** This control plane's part of both limits. Run lists are evenly spaced: a burst would leave us blind afterwards. */
+/** This control plane's part of both limits. */
 export function ratesFor(runListsPerMinute: number, controlPlanes: number): Record<keyof Budgets, Rate> {
   const perSecond = GENERAL_PER_SECOND / controlPlanes;
   const requests = Math.max(1, Math.floor(perSecond));
@@ -95,5 +131,5 @@ export function ratesFor(runListsPerMinute: number, controlPlanes: number): Reco
 }
 
 export function createBudgets(rates = ratesFor(20, 1)): Budgets {
-  return { general: new Budget(rates.general), runList: new Budget(rates.runList) };
+  return { general: new Budget(rates.general), runList: new RunListBudget(rates.runList) };
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Proxy } from '../../../apis/provider-config';
 import { type Budgets, createBudgets, type Rate } from '../hcp/budget';
 import { HcpClient, type HcpOptions } from '../hcp/client';
@@ -46,13 +47,20 @@ export class Account {
     this.#feeds.release(user);
   }
 
-  /** Undefined if the pool is gone. */
+  /** Undefined if the pool is gone. A known name is refreshed in the background, so that scaling never waits for it. */
   async poolName(id: string): Promise<string | undefined> {
+    const read = async (): Promise<string | undefined> => {
+      const name = (await this.hcp.pools.get(id))?.name;
+      this.#poolNames.set(id, { name, at: Date.now() });
+      return name;
+    };
     const known = this.#poolNames.get(id);
-    if (known?.name && Date.now() - known.at < POOL_NAMES_TTL_MS) return known.name;
-    const name = (await this.hcp.pools.get(id))?.name;
-    this.#poolNames.set(id, { name, at: Date.now() });
-    return name;
+    if (!known?.name) return read();
+    if (Date.now() - known.at > POOL_NAMES_TTL_MS) {
+      known.at = Date.now();
+      read().catch(() => undefined);
+    }
+    return known.name;
   }
 
   /** Which run each busy agent has, as far as is known. It is only for messages, so it never makes its caller wait. */
@@ -80,14 +88,8 @@ export class Account {
     }
     const slots = new Map(this.#agentCounts.byPool);
     for (const { poolId: id, agents, claims } of this.#feeds.all()) {
-      if (agents)
-        slots.set(
-          id,
-          Math.max(
-            agents.slots,
-            [...claims.values()].reduce((a, b) => a + b, 0),
-          ),
-        );
+      const claimed = [...claims.values()].reduce((a, b) => a + b, 0);
+      if (agents) slots.set(id, Math.max(agents.slots, claimed));
     }
     slots.delete(poolId);
     return [...slots.values()].reduce((a, b) => a + b, 0);
@@ -118,8 +120,10 @@ export class Accounts {
   hold(user: string, { rates, organization, ...options }: Access): Account {
     const limitsKey = JSON.stringify([options.address, options.token]);
     const budgets = this.#limits.hold(user, limitsKey, () => createBudgets(rates));
+    const changed =
+      !isDeepStrictEqual(this.#rates.get(user), rates) || this.#held.get(user)?.hcp.client.budgets !== budgets;
     this.#rates.set(user, rates);
-    for (const kind of ['general', 'runList'] as const) {
+    for (const kind of changed ? (['general', 'runList'] as const) : []) {
       const allowed = this.#limits.usersOf(limitsKey).flatMap((other) => this.#rates.get(other)?.[kind] ?? []);
       budgets[kind].rate = allowed.reduce((a, b) => (a.requests / a.perMs <= b.requests / b.perMs ? a : b));
     }

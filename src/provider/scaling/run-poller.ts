@@ -28,6 +28,7 @@ export class RunPoller {
   readonly #ownership: Ownership;
   readonly #askedAt = new WeakMap<Feed, number>();
   readonly #firstSeen = new WeakMap<Feed, Map<string, number>>();
+  #lastAskedAt = -Infinity;
   #answeredAt = -Infinity;
   #lastWasShared = false;
   #reading = false;
@@ -51,7 +52,9 @@ export class RunPoller {
     clearTimeout(this.#timer);
     if (this.#reading || this.#closed) return;
     const feeds = this.feeds().filter((feed) => feed.interest && feed.agents);
-    const waitMs = this.hcp.client.budgets.runList.waitMs();
+    const budget = this.hcp.client.budgets.runList;
+    const evenWaitMs = feeds.some(isSurging) ? 0 : this.#lastAskedAt + budget.rate.perMs - Date.now();
+    const waitMs = Math.max(budget.waitMs(), evenWaitMs);
     const batch = waitMs > 0 ? [] : this.#nextBatch(feeds);
     if (batch.length === 0) {
       this.#timer = setTimeout(() => this.kick(), waitMs || 1_000);
@@ -87,7 +90,7 @@ export class RunPoller {
   }
 
   async #read(batch: Feed[]): Promise<void> {
-    const at = Date.now();
+    const at = (this.#lastAskedAt = Date.now());
     const before = new Map(batch.map((feed) => [feed, feed.agents?.agents ?? []]));
     const names = batch.flatMap(({ interest }) => interest?.poolName ?? []);
     const withWorkspaces = batch.length > 1 || batch.some(({ interest }) => interest?.targets?.some(({ id }) => !id));
@@ -150,17 +153,19 @@ function isHeavy({ queue }: Feed): boolean {
   return (queue?.waiting ?? 0) >= HEAVY;
 }
 
-/** An idle agent would have taken a waiting run, so while one stays idle and no job starts or ends, little can wait. */
+/** An idle agent would have taken a waiting run, so while one stays idle, little can wait. */
 function mayHaveNews({ agents, queue, queueFailure }: Feed): boolean {
   if (!agents || !queue || queueFailure || queue.waiting > 0 || Date.now() - agents.at > AGENT_NEWS_MS) return true;
-  const busy = (list: Agent[]): string =>
-    busyIn(list)
-      .map(({ id }) => id)
-      .join();
-  const idle = agents.agents.some(
+  return !agents.agents.some(
     ({ status, lastPingAt }) => status === 'idle' && agents.at - lastPingAt < agents.silenceLimitMs,
   );
-  return !idle || busy(agents.agents) !== busy(queue.agentsBefore);
+}
+
+/** The last idle agent has just been taken, or runs are still arriving. That is worth the turns saved in quieter times. */
+function isSurging({ agents, queue, queueFailure }: Feed): boolean {
+  const anyIdle = (list: Agent[]): boolean => list.some(({ status }) => status === 'idle');
+  if (!agents || !queue || queueFailure || anyIdle(agents.agents)) return false;
+  return anyIdle(queue.agentsBefore) || queue.arrived > 0;
 }
 
 function narrowed(runs: QueuedRun[], targets: TargetWorkspace[] | undefined): QueuedRun[] {

@@ -1,5 +1,6 @@
+import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Budget, ratesFor } from '../../../src/provider/hcp/budget';
+import { Budget, createBudgets, ratesFor } from '../../../src/provider/hcp/budget';
 
 beforeEach(() => void vi.useFakeTimers({ now: 0 }));
 afterEach(() => void vi.useRealTimers());
@@ -36,6 +37,29 @@ test('a pause holds every request, and a shorter one does not end it', async () 
   budget.pause(5_000);
   budget.pause(1_000);
   expect((await admissions(budget, ['other', 'scaling'])).map(({ at }) => at)).toEqual([5_000, 5_000]);
+});
+
+test('run lists that were saved are spent a second apart, but only a few', async () => {
+  const log = await admissions(createBudgets().runList, Array(8).fill('scaling'));
+  const gaps = log.slice(1).map(({ at }, index) => Math.round((at - log[index].at) / 1_000));
+  expect(gaps).toEqual([1, 1, 1, 1, 2, 4, 4]);
+});
+
+test('however run lists are asked for, a minute holds twenty at most and none waits four seconds', async () => {
+  const pauses = fc.array(fc.oneof(fc.constant(0), fc.nat(12_000)), { minLength: 60, maxLength: 60 });
+  const holds = async (pausesMs) => {
+    const { runList } = createBudgets();
+    const times = [];
+    for (const pauseMs of pausesMs) {
+      await vi.advanceTimersByTimeAsync(pauseMs);
+      expect(runList.waitMs()).toBeLessThan(4_000);
+      const taken = runList.take('scaling');
+      await vi.runAllTimersAsync();
+      times.push((await taken).at);
+    }
+    expect(times.slice(20).filter((at, index) => at - times[index] <= 60_000)).toEqual([]);
+  };
+  await fc.assert(fc.asyncProperty(pauses, holds), { seed: 1, numRuns: 30 });
 });
 
 test.each([1, 2, 3, 12])('%i control planes together stay within both limits', (count) => {

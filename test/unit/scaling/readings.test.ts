@@ -69,8 +69,8 @@ describe('request budgets', () => {
     const { budgets } = world.fleet(SETTINGS).group().binding.account.hcp.client;
     await world.pass(10 * SECOND);
     budgets.general.pause(5 * SECOND);
-    await world.pass(20 * SECOND);
-    expect(world.hcp.busiest(RUNS, 3 * SECOND)).toBe(1);
+    await world.pass(120 * SECOND);
+    expect([world.hcp.busiest(RUNS, SECOND), world.hcp.busiest(RUNS, 60 * SECOND)]).toEqual([1, 20]);
   });
 
   test('paging stops once the count is past maxReplicas', async () => {
