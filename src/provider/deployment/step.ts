@@ -49,7 +49,9 @@ function rolloutOf(lots: Lot[], goal: Goal, { refused, now }: Situation): Rollou
   // An old busy Job ends with its run, so it needs neither a signal nor a replacement, and the rollout leaves it out.
   const finishing = (lot: Lot): number => (lot.revision !== wanted.name && hasJobs(lot) && !retiring ? lot.busy : 0);
   const standing = (lot: Lot): Standing => {
-    const [serving, busy] = [lot.serving - finishing(lot), lot.busy - finishing(lot)];
+    // An old agent that may yet be heard from again goes, like any other, only when its replacement has registered.
+    const present = lot.revision === wanted.name ? lot.serving : Math.min(lot.size, lot.serving + lot.silent);
+    const [serving, busy] = [present - finishing(lot), lot.busy - finishing(lot)];
     return { revision: lot.revision, serving, busy, maySignal: maySignal(lot, goal) };
   };
   const lot = lots.find(({ revision }) => revision === wanted.name) ?? emptyLot(wanted.name);

@@ -45,6 +45,8 @@ export interface Lot {
   size: number;
   serving: number;
   busy: number;
+  /** Idle agents that have missed their pings. After an outage of HCP Terraform, all look so for a heartbeat. */
+  silent: number;
   /** Whether one of its agents is known to have registered. */
   seen: boolean;
   trouble?: Trouble;
@@ -67,7 +69,19 @@ export function isStanding(job: Job | undefined): boolean {
 }
 
 export function emptyLot(revision: string): Lot {
-  return { revision, jobs: [], pods: [], units: [], finished: [], duds: [], size: 0, serving: 0, busy: 0, seen: false };
+  return {
+    revision,
+    jobs: [],
+    pods: [],
+    units: [],
+    finished: [],
+    duds: [],
+    size: 0,
+    serving: 0,
+    busy: 0,
+    silent: 0,
+    seen: false,
+  };
 }
 
 /** `registered` remembers Pods whose agent has been listed, since a server may purge an agent that has exited. */
@@ -102,6 +116,7 @@ export function takeStock(
   const hasSignedOff = ({ pod }: Unit): boolean =>
     pod?.singleUse === true && registered.has(pod.metadata.name) && !present.has(pod.metadata.name);
 
+  const silent = new Set(census.silent.map(({ name }) => name));
   const readAt = reading?.at ?? 0;
   for (const lot of lots.values()) {
     lot.units = lot.pods.filter(isLive).map((pod) => ({ pod, agent: agentOf.get(pod.metadata.name) }));
@@ -115,6 +130,7 @@ export function takeStock(
     // After a scale-down, the Pods that are about to go must not be counted on.
     lot.serving = Math.min(lot.size, lot.units.filter(({ agent }) => agent).length);
     lot.busy = Math.min(lot.size, lot.units.filter(({ agent }) => agent?.status === 'busy').length);
+    lot.silent = lot.units.filter(({ pod, agent }) => !agent && silent.has(pod?.metadata.name ?? '')).length;
     lot.seen = listed.length > 0;
     lot.trouble = troubleIn({ ...lot, units: lot.units.filter((unit) => !hasSignedOff(unit)) }, now, readAt);
   }

@@ -40,6 +40,11 @@ test.each([
   });
 });
 
+test('old agents that have only missed their pings stay until their replacements register', () => {
+  const lots = [lot('new', 1), lot('old', 3, { serving: 0, silent: 3 })];
+  expect(step(lots, { reading: FRESH })).toMatchObject({ new: 2, old: 3, promote: false });
+});
+
 test('after a restart, a rollout stands still until the first reading', () => {
   expect(step([unread('new', 3), unread('old', 2)], {})).toMatchObject({ new: 3, old: 2 });
 });
