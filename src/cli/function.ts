@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { ServerOptions } from '../functions/server';
 
@@ -20,8 +19,7 @@ export const functionCommand = new Command('function')
   .option('--metrics-address <address>', 'where to serve /metrics, /healthz and /readyz; empty for nowhere', ':8080')
   .action(async (options: ServerOptions & { debug?: boolean }) => {
     const stopped = new Promise((resolve) => process.once('SIGTERM', resolve).once('SIGINT', resolve));
-    // A request's buffers are freed only by a collection, and V8 would grow its heap to collect less often.
-    setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=20');
+    await import('../functions/memory');
     const [{ serveFunction }, { createLogger }] = await Promise.all([
       import('../functions/server'),
       import('../observability/log'),

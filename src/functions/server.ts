@@ -9,6 +9,7 @@ import { Histogram, Registry } from 'prom-client';
 import { messageOf } from '../observability/errors';
 import type { Logger } from '../observability/log';
 import { parseListenAddress, serveMetrics } from '../observability/metrics';
+import { discardRequest } from './memory';
 import { runFunction } from './run-function';
 
 /** Crossplane tries them in this order. Their messages are the same on the wire. */
@@ -90,6 +91,7 @@ function handler(registry: Registry, log: Logger): handleUnaryCall<Buffer, Buffe
       log.warn('Cannot decode a request', { bytes: request.length, error: messageOf(error) });
       reply({ code: status.INVALID_ARGUMENT, details: 'the request is not a valid RunFunctionRequest' });
     }
+    discardRequest(request.length);
   };
 }
 
