@@ -10,7 +10,7 @@ export default defineConfig({
           include: ['test/e2e/**/*.test.ts'],
           globalSetup: 'test/support/build.ts',
           // Each file runs its own API server, and its tests mostly wait.
-          maxWorkers: 2,
+          maxWorkers: 3,
           maxConcurrency: 8,
           sequence: { groupOrder: 1 },
           testTimeout: 240_000,

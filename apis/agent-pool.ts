@@ -26,6 +26,7 @@ export type PoolParameters = z.output<typeof forProvider>;
 const atProvider = z.object({
   id: z.string().optional().describe("The pool's ID."),
   name: z.string().optional().describe("The pool's name."),
+  location: z.string().optional().describe('The address of its organization.'),
   organizationScoped: z.boolean().optional().describe('Whether every workspace may use it.'),
   demand: demandStatus.optional(),
   clusters: z.array(clusterStatus).optional().describe('The AgentDeployments that share its total.'),

@@ -105,9 +105,27 @@ export const clusterStatus = z.object({
 });
 export type ClusterStatus = z.output<typeof clusterStatus>;
 
+const clocks = new Map<string, Intl.DateTimeFormat>();
+
+/** Tells the weekday and time in a zone, or throws if there is no such zone. Each takes much memory, so they are kept. */
+export function clockIn(timeZone: string): Intl.DateTimeFormat {
+  const key = timeZone.toLowerCase();
+  const clock =
+    clocks.get(key) ??
+    new Intl.DateTimeFormat('en-US', {
+      timeZone,
+      weekday: 'short',
+      hour: '2-digit',
+      minute: '2-digit',
+      hourCycle: 'h23',
+    });
+  clocks.set(key, clock);
+  return clock;
+}
+
 function isTimeZone(timeZone: string): boolean {
   try {
-    return Boolean(new Intl.DateTimeFormat('en-US', { timeZone }));
+    return Boolean(clockIn(timeZone));
   } catch {
     return false;
   }

@@ -85,7 +85,7 @@ export function managedApi<Parameters, Observed>({
   const configName = objectName.describe("The config's name.");
   const secretName = objectName.describe("The Secret's name.");
   const aboutConfig = 'The config that supplies the organization, credentials and clusters.';
-  const aboutSecret = 'Where to write the connection details.';
+  const aboutSecret = 'Where to write `address` and `agentPoolId`, and for an AgentToken also `token`.';
   return {
     ...names,
     spec: {

@@ -272,7 +272,7 @@ spec:
                     - Delete
                     - Orphan
                 writeConnectionSecretToRef:
-                  description: Where to write the connection details.
+                  description: Where to write `address` and `agentPoolId`, and for an AgentToken also `token`.
                   type: object
                   required:
                     - name

@@ -273,7 +273,7 @@ spec:
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                       description: The config's name.
                 writeConnectionSecretToRef:
-                  description: Where to write the connection details.
+                  description: Where to write `address` and `agentPoolId`, and for an AgentToken also `token`.
                   type: object
                   required:
                     - name

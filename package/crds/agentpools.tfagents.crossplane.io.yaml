@@ -274,7 +274,7 @@ spec:
                     - Delete
                     - Orphan
                 writeConnectionSecretToRef:
-                  description: Where to write the connection details.
+                  description: Where to write `address` and `agentPoolId`, and for an AgentToken also `token`.
                   type: object
                   required:
                     - name
@@ -303,6 +303,9 @@ spec:
                       type: string
                     name:
                       description: The pool's name.
+                      type: string
+                    location:
+                      description: The address of its organization.
                       type: string
                     organizationScoped:
                       description: Whether every workspace may use it.

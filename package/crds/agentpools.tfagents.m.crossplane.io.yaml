@@ -275,7 +275,7 @@ spec:
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                       description: The config's name.
                 writeConnectionSecretToRef:
-                  description: Where to write the connection details.
+                  description: Where to write `address` and `agentPoolId`, and for an AgentToken also `token`.
                   type: object
                   required:
                     - name
@@ -298,6 +298,9 @@ spec:
                       type: string
                     name:
                       description: The pool's name.
+                      type: string
+                    location:
+                      description: The address of its organization.
                       type: string
                     organizationScoped:
                       description: Whether every workspace may use it.

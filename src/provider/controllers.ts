@@ -4,12 +4,13 @@ import type { Registry } from 'prom-client';
 import { agentDeploymentApi } from '../../apis/agent-deployment';
 import { agentPoolApi } from '../../apis/agent-pool';
 import { agentTokenApi } from '../../apis/agent-token';
+import type { PoolReference } from '../../apis/managed';
 import { messageOf } from '../observability/errors';
 import type { Logger } from '../observability/log';
 import { type Config, configKey, configKeyFor, Configs } from './config/configs';
 import { Connections } from './config/connections';
 import { ConfigController } from './config/controller';
-import { Credentials } from './config/credentials';
+import { Credentials, reachesHcpWith } from './config/credentials';
 import { Usages } from './config/usages';
 import { DeploymentKind } from './deployment/kind';
 import { Sites } from './deployment/sites';
@@ -76,11 +77,14 @@ export class Controllers {
       if (previous && !current) credentials.unwatch(previous);
       if (config && version(current) !== version(previous)) this.#configChanged(configKey(config));
     });
-    const credentials = new Credentials(home, (key) => this.#configChanged(key));
-    const ledgers = new Ledgers(home, (uid) => this.#ledgerChanged(uid, ledgers));
-    const secrets = new ConnectionSecrets(client, (uid) =>
-      this.#controllers.token.wake(stores.tokens.byUid(uid), Depth.Light),
+    const credentials = new Credentials(home, (key, secret) =>
+      this.#configChanged(key, !reachesHcpWith(configs.get(key), secret)),
     );
+    const ledgers = new Ledgers(home, (uid) => this.#ledgerChanged(uid, ledgers));
+    const secrets = new ConnectionSecrets(client, (uid) => {
+      for (const controller of Object.values(this.#controllers))
+        controller.wake(controller.store.byUid(uid), Depth.Light);
+    });
     const requests = requestCounter(registry);
     const accounts = new Accounts({
       beforeWrite,
@@ -94,6 +98,7 @@ export class Controllers {
       ...stores,
       viewOf: (deployment) => sites.viewOf(deployment),
       assigned: (deployment) => this.#controllers.deployment.wake(deployment, Depth.Light),
+      failed: (error) => log.error('Cannot plan a pool', { error: messageOf(error) }),
       reportChanged: (pool) => this.#controllers.pool.wake(pool, Depth.Status),
     }));
     const recorder = (this.#recorder = new Recorder(client, log));
@@ -177,8 +182,11 @@ export class Controllers {
       const [now, before] = [current, previous].map((resource) => resource && configKeyFor(resource));
       for (const key of now === before ? [] : [now, before]) if (key) this.#config.queue.addAfter(key, USERS_SETTLE_MS);
     };
-    const releasePools = (current?: Managed): void => {
-      if (!current) for (const pool of pools.all().filter(isDeleting)) this.#wake(pool, Depth.Light);
+    const releasePools = (current?: Managed, previous?: Managed<PoolReference & { fleetId?: string }>): void => {
+      const left = current
+        ? []
+        : pools.all().filter((pool) => externalNameOf(pool) === previous?.spec.forProvider.agentPoolId);
+      for (const pool of left.filter(isDeleting)) this.#wake(pool, Depth.Light);
     };
     pools.listen((current, previous) => {
       countUsers(current, previous);
@@ -190,7 +198,7 @@ export class Controllers {
     });
     tokens.listen((current, previous) => {
       countUsers(current, previous);
-      releasePools(current);
+      releasePools(current, previous);
       const error = (token?: Managed): unknown =>
         token && (findCondition(token.status?.conditions, 'Synced')?.message ?? '');
       const token = current ?? previous;
@@ -199,14 +207,18 @@ export class Controllers {
     });
     deployments.listen((current, previous) => {
       countUsers(current, previous);
-      releasePools(current);
+      releasePools(current, previous);
       if (previous && !current) this.#tellToken(previous, false);
     });
   }
 
-  #configChanged(key: string): void {
+  /** Kubeconfigs may be replaced every minute, which is no reason to ask HCP Terraform about every pool and token. */
+  #configChanged(key: string, onlyClusters = false): void {
     this.#config.queue.add(key);
-    for (const user of this.#relations.usersOfConfig(key)) this.#wake(user);
+    for (const user of this.#relations.usersOfConfig(key)) {
+      if (!onlyClusters || user.kind === agentDeploymentApi.kind) this.#wake(user);
+      else if (user.kind === agentTokenApi.kind) this.#wake(user, Depth.Light);
+    }
   }
 
   #ledgerChanged(uid: string, ledgers: Ledgers): void {

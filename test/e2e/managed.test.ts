@@ -243,6 +243,30 @@ describe.concurrent('managed resources', () => {
     }
   });
 
+  test('make no second pool when their config is pointed at another server', async ({ scenario }) => {
+    const [s, other] = await Promise.all([scenario(), scenario()]);
+    const pool = await s.managed('AgentPool', 'pool', { forProvider: {} });
+    await pool.ready();
+    await pool.patch({ spec: { providerConfigRef: { name: other.namespace } } });
+    await expectCondition(pool, 'Synced', 'False', /a fleet cannot move there/);
+    expect(other.hcp.pools()).toEqual([]);
+  });
+
+  test('can be deleted with a spec that only the provider refuses', async ({ scenario }) => {
+    const s = await scenario();
+    const writeConnectionSecretToRef = { name: 'details', namespace: s.namespace };
+    const pool = await s.managed('AgentPool', 'pool', { forProvider: { autoscaling: {} }, writeConnectionSecretToRef });
+    await eventually(async () =>
+      expect(secretText(await s.secret('details').get(), 'agentPoolId')).toBe(s.hcp.pools()[0].id),
+    );
+    const schedules = [{ start: '08:00', end: '18:00', timeZone: 'Europe/Berln', minReplicas: 1 }];
+    await pool.patch({ spec: { forProvider: { autoscaling: { schedules } } } });
+    await expectCondition(pool, 'Synced', 'False', /IANA time zone/);
+    await pool.delete();
+    await pool.gone();
+    expect(s.plane.provider.log()).not.toContain('"level":"error"');
+  });
+
   test('keep their fleetId', async ({ scenario }) => {
     const s = await scenario();
     const pool = await s.managed('AgentPool', 'pool', { forProvider: { fleetId: 'one' } });

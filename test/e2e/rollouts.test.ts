@@ -187,6 +187,49 @@ describe.concurrent('moving clusters', () => {
     await old.gone();
     await expectAgents(s, { a: 0, b: 2 });
   });
+
+  test('a failed swap that is undone leaves the old cluster serving, and its token is replaced', async ({
+    scenario,
+  }) => {
+    const s = await scenario(quick({ clusters: { a: {}, b: { nodes: { capacity: 0 } } } }));
+    const fleet = await runningFleet(s, { clusters: inClusters('a') });
+    const old = await Promise.all([fleet.child('agents-a'), fleet.child('token-a')]);
+    await eventually(async () => expect((await fleet.get()).status.clusters[0].tokenId).toMatch(/^at-/));
+    s.monitor.armFloor(2);
+    await fleet.patch({ spec: { clusters: inClusters('b') } });
+    await eventually(() => expect(s.podCounts()).toEqual({ a: 2, b: 2 }));
+
+    await fleet.patch({ spec: { clusters: inClusters('a') } });
+    await Promise.all(old.map((child) => child.gone()));
+    await eventually(() => expect([s.podCounts(), s.hcp.tokens().length]).toEqual([{ a: 2, b: 0 }, 1]));
+  });
+
+  test('a drained cluster lets go of a token that is rotated', async ({ scenario }) => {
+    const s = await scenario(quick());
+    const fleet = await runningFleet(s, { clusters: [{ name: 'a' }, { name: 'b', drain: true }] });
+    const old = await eventually(() => s.hcp.tokens().length === 2 && s.hcp.tokens());
+    await (await fleet.child('agents-b')).ready();
+    await fleet.annotate({ 'tfagents.crossplane.io/rotate': '1' });
+    await eventually(() => old.every(({ revokedAt }) => revokedAt !== undefined));
+  });
+
+  test("leaving a joined pool for one's own renames nothing, and keeps the agents until theirs register", async ({
+    scenario,
+  }) => {
+    const s = await scenario(ONE_CLUSTER);
+    const shared = s.hcp.addPool('shared');
+    const fleet = await runningFleet(s, {
+      replicas: 4,
+      clusters: inClusters('a'),
+      pool: { name: 'shared', management: 'Join' },
+    });
+    await expectAgents(s, { a: 4 });
+    s.monitor.armFloor(4);
+    await fleet.patch({ spec: { pool: { name: 'mine', management: null } } });
+    await eventually(() => s.hcp.pool('mine') !== undefined && s.hcp.liveAgents('mine').length === 4);
+    await eventually(() => expect(s.hcp.tokens('shared')).toEqual([]));
+    expect(shared.name).toBe('shared');
+  });
 });
 
 describe.concurrent('eviction', () => {

@@ -186,6 +186,6 @@ test('nothing is left when the process that started a cluster is killed', async 
 test('one message says what to install when Kubernetes cannot be found or fetched', async ({ expect, sandbox }) => {
   const empty = sandbox.workspace.folder;
   await expect(findBinaries(undefined, { PATH: empty, XDG_CACHE_HOME: empty })).rejects.toThrow(
-    /^cannot find etcd, kube-apiserver, kube-controller-manager: install micromamba/,
+    /^cannot find etcd, kube-apiserver, kube-controller-manager, kubectl: install micromamba/,
   );
 });

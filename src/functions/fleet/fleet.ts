@@ -38,9 +38,12 @@ export function keyOf({ prefix }: Fleet, key: string): string {
   return prefix ? `${prefix}-${key}` : key;
 }
 
-/** A name that is known before the resource exists, so that others can refer to it in the same pass. */
-export function nameFor({ composite: { name, uid = '' } }: Fleet, key: string): string {
-  const hash = createHash('sha256').update(`${uid}${key}`).digest('hex').slice(0, HASH_LENGTH);
+/**
+ * A name that is known before the resource exists, so that others can refer to it in the same pass. `epoch` must have
+ * changed when a key comes back, or Crossplane would apply it to the resource of that name that is still draining.
+ */
+export function nameFor({ composite: { name, uid = '' } }: Fleet, key: string, epoch = ''): string {
+  const hash = createHash('sha256').update(`${uid}${key}${epoch}`).digest('hex').slice(0, HASH_LENGTH);
   return `${name.slice(0, MAX_NAME_LENGTH - HASH_LENGTH - 1).replace(/[-.]+$/, '')}-${hash}`;
 }
 

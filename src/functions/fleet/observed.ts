@@ -97,6 +97,12 @@ function specAt(struct: Buffer, path: string[]): unknown {
   return valueAt(decodeStruct(struct, selection), path);
 }
 
+const reportedTokens = z.object({ clusters: z.array(z.object({ tokenId: text })) }).catch({ clusters: [] });
+
+export function tokenIdsIn(pool: Composed | undefined): string[] {
+  return reportedTokens.parse(pool?.status?.atProvider).clusters.flatMap(({ tokenId }) => tokenId || []);
+}
+
 export function conditionOf(object: Composite | Composed | undefined, type: string): ObservedCondition | undefined {
   return object?.status?.conditions.find((condition) => condition.type === type);
 }

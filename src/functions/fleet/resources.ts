@@ -7,7 +7,7 @@ import type { ManagedSpec, ManagementAction } from '../../../apis/managed';
 import { EXPECTED_SHARES, EXTERNAL_NAME, GROUPS, REVOKE, ROTATE, TAKE_OVER, VERSION } from '../../../apis/names';
 import { type Fleet, keyOf, nameFor } from './fleet';
 import { withoutEmptyObjects } from './json';
-import type { Composed } from './observed';
+import { type Composed, tokenIdsIn } from './observed';
 import { checked, Refusal } from './refusal';
 import { type Share, sharesOf, totalOf } from './shares';
 import { cut } from './text';
@@ -40,21 +40,24 @@ export interface Members {
 
 /** Every resource of a fleet. Which there are depends on the spec alone, never on what is observed. */
 export function membersOf(fleet: Fleet, observe: (key: string) => Composed | undefined): Members {
-  const slot = (shortKey: string): Slot => {
+  const slot = (shortKey: string, epoch?: () => string): Slot => {
     const key = keyOf(fleet, shortKey);
     const observed = observe(key);
-    return { key, name: observed?.metadata?.name || nameFor(fleet, key), observed };
+    return { key, name: observed?.metadata?.name || nameFor(fleet, key, epoch?.()), observed };
   };
   const { tokens = [] } = fleet.spec;
   checkSecretsDiffer(tokens);
   const shares = sharesOf(fleet.spec);
   const pool = agentPool(fleet, slot('pool'), shares);
+  // The pool reports a removed cluster for as long as it drains, with a token that did not exist when it was named.
+  let reported: string | undefined;
+  const epoch = (): string => (reported ??= tokenIdsIn(pool.observed).join());
   return {
     pool,
     clusters: shares.flatMap((share) => {
       const suffix = share.cluster ?? 'default';
-      const token = clusterToken(fleet, slot(`token-${suffix}`), pool, share);
-      return [token, agentDeployment(fleet, slot(`agents-${suffix}`), pool, token, share)];
+      const token = clusterToken(fleet, slot(`token-${suffix}`, epoch), pool, share);
+      return [token, agentDeployment(fleet, slot(`agents-${suffix}`, epoch), pool, token, share)];
     }),
     extraTokens: tokens.map((token) => extraToken(fleet, slot(`extra-token-${token.name}`), pool, token)),
   };

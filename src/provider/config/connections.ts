@@ -143,8 +143,11 @@ export class Connection {
   }
 
   async allowPoolId(id: string): Promise<void> {
-    const name = this.spec.allowedPoolNames && (await this.account.poolName(id));
+    if (!this.spec.allowedPoolNames) return;
+    const name = await this.account.poolName(id);
     if (name) this.allowPoolName(name);
+    else if (!isDeleting(this.opened.resource))
+      throw new Error(`agent pool "${id}" does not exist, or the API token lacks permission to see it`);
   }
 }
 

@@ -23,7 +23,7 @@ export class Credentials {
 
   constructor(
     private readonly home: Home,
-    private readonly onChange: (configKey: string) => void,
+    private readonly onChange: (configKey: string, secretKey: string) => void,
   ) {
     this.copies = new Informer(home.client, secrets, { namespace: home.namespace, labelSelector: selectorOf(LABELS) });
   }
@@ -88,7 +88,8 @@ export class Credentials {
       fieldSelector: `metadata.name=${name}`,
       trim: ({ metadata: { annotations, ...metadata }, data }) => ({ metadata, data }),
       onChange: (current, previous) => {
-        if (!isDeepStrictEqual(current?.data, previous?.data)) this.#watched.usersOf(key).forEach(this.onChange);
+        if (!isDeepStrictEqual(current?.data, previous?.data))
+          for (const user of this.#watched.usersOf(key)) this.onChange(user, key);
       },
     });
   }
@@ -96,6 +97,12 @@ export class Credentials {
   #copyRef(config: Config): ObjectRef {
     return { name: `tfagents-credentials-${uidOf(config)}`, namespace: this.home.namespace };
   }
+}
+
+/** Whether the Secret holds the config's API token or CA bundle. */
+export function reachesHcpWith(config: Config | undefined, secretKey: string): boolean {
+  const refs = [config?.spec.credentials.secretRef, config?.spec.caBundleSecretRef];
+  return refs.some((ref) => config && ref && slotOf(config, ref) === secretKey);
 }
 
 function slotOf(config: Config, { name, namespace = config.metadata.namespace }: SecretKeyRef): string {

@@ -65,10 +65,12 @@ async function chooseRevisions(
   const going = isDeleting(pass.resource);
   if (going && fallback && canStartAgents(fallback)) return { wanted: fallback, fallback };
   try {
-    const token = currentToken(pass.resource, sources);
+    const token = currentToken(pass.resource, site, sources);
     await ledgers.lend(token, { cluster: site.cluster, namespace: target.namespace });
     // The proven template outlives its token, or a leak during a bad rollout would leave nothing that works.
-    if (fallback && !canStartAgents(fallback)) fallback = revisionOf({ ...fallback, tokenId: token.id });
+    // A drained share runs no canary, so it would otherwise hold its old token for good.
+    const emptied = pass.resource.spec.forProvider.drain && site.desired === 0 && site.stock().pods.size === 0;
+    if (fallback && (emptied || !canStartAgents(fallback))) fallback = revisionOf({ ...fallback, tokenId: token.id });
     const wanted = going && fallback ? fallback : wantedRevision(pass, site, token.id);
     return { wanted, fallback: fallback ?? wanted };
   } catch (problem) {

@@ -55,6 +55,7 @@ export class DeploymentKind implements ManagedKind<DeploymentParameters, Deploym
     const found = { external: site, externalName: site.prefix, due: true };
     await connection.allowPoolId(poolIdOf(resource));
     site.follow(connection.account.follow(uidOf(resource), poolIdOf(resource)));
+    await pass.publish({ address: connection.address, agentPoolId: poolIdOf(resource) });
     site.role = cluster.lost ? 'lost' : cluster.peer ? 'peer' : 'local';
     if (site.role !== 'local') {
       site.attach(undefined);
@@ -156,7 +157,7 @@ export class DeploymentKind implements ManagedKind<DeploymentParameters, Deploym
 
   /** Throws while the spec or the token cannot be used. */
   #firstRevision(pass: DeploymentPass, site: Site): Revision {
-    return wantedRevision(pass, site, currentToken(pass.resource, this.services).id);
+    return wantedRevision(pass, site, currentToken(pass.resource, site, this.services).id);
   }
 
   /** Whether the cluster has workloads that are this resource's, or are about to be. */

@@ -35,7 +35,7 @@ export async function ensureBudget(writer: Writer, protection: Protection): Prom
  */
 export function markPods(
   { target }: Writer,
-  { pods: all, census }: Stock,
+  { pods: all, census, unread }: Stock,
   protection: Protection,
   complete: boolean,
 ): Promise<void> {
@@ -43,7 +43,7 @@ export function markPods(
   return inParallel(
     [...all.values()].flatMap((pod) => {
       const marked = pod.metadata.labels?.[LABEL.protected] === 'true';
-      const mayBeBusy = busy.has(pod.metadata.name) || (marked && !complete);
+      const mayBeBusy = busy.has(pod.metadata.name) || unread.has(pod.metadata.name) || (marked && !complete);
       const protect = protection === 'Always' || (protection === 'Busy' && mayBeBusy);
       if (hasEnded(pod) || protect === marked) return [];
       const patch = { metadata: marksFor(pod, protect) };

@@ -2,9 +2,10 @@ import type { Target } from '../clusters/target';
 import type { Feed } from '../scaling/feed';
 import type { Trouble } from '../scaling/health';
 import type { MemberView } from '../scaling/members';
-import { anchorName } from './names';
+import { anchorName, tokenLabel } from './names';
 import { hasEnded, podState } from './pods';
 import { fallbackIn, type Revision } from './revision';
+import { heldTokens } from './secrets';
 import { type Stock, takeStock } from './stock';
 
 /** Trouble is judged by the age of Pods, so even a stock in which nothing has changed is taken again after this. */
@@ -87,7 +88,9 @@ export class Site {
     if (!this.target) throw new Error(`cluster "${this.cluster}" is not connected`);
     const now = Date.now();
     if (!this.#stock || now - this.#stock.at > STOCK_TTL_MS) {
+      const elsewhere = heldTokens(this.target, this.prefix).filter(({ poolId }) => poolId !== this.feed?.poolId);
       const value = takeStock(this.target, this.prefix, {
+        otherPools: new Set(elsewhere.map(({ id }) => tokenLabel(id))),
         reading: this.feed?.agents,
         registered: this.#registered,
         now,

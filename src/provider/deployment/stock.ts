@@ -45,7 +45,7 @@ export interface Lot {
   size: number;
   serving: number;
   busy: number;
-  /** Idle agents that have missed their pings. After an outage of HCP Terraform, all look so for a heartbeat. */
+  /** Agents of which there is no news: they have missed their pings, as all do in an outage, or are in an earlier pool. */
   silent: number;
   /** Whether one of its agents is known to have registered. */
   seen: boolean;
@@ -57,6 +57,8 @@ export interface Stock {
   lots: Map<string, Lot>;
   pods: Map<string, CachedPod>;
   census: Census;
+  /** Pods whose token is for an earlier pool, so that no reading shows their agents. */
+  unread: Set<string>;
 }
 
 /** An object with our labels but no stamp is someone's look-alike. */
@@ -84,11 +86,19 @@ export function emptyLot(revision: string): Lot {
   };
 }
 
-/** `registered` remembers Pods whose agent has been listed, since a server may purge an agent that has exited. */
+interface Knowledge {
+  reading: AgentReading | undefined;
+  /** Remembers Pods whose agent has been listed, since a server may purge an agent that has exited. */
+  registered: Set<string>;
+  /** The labels of tokens that are not for the pool that was read. */
+  otherPools?: Set<string>;
+  now: number;
+}
+
 export function takeStock(
   target: Pick<Target, 'pods' | 'deployments' | 'jobs'>,
   prefix: string,
-  { reading, registered, now }: { reading: AgentReading | undefined; registered: Set<string>; now: number },
+  { reading, registered, now, otherPools }: Knowledge,
 ): Stock {
   const ours = target.pods.indexed(prefix).filter(({ metadata }) => prefixOfAgent(metadata.name) === prefix);
   const pods = new Map(ours.map((pod) => [pod.metadata.name, pod]));
@@ -116,7 +126,10 @@ export function takeStock(
   const hasSignedOff = ({ pod }: Unit): boolean =>
     pod?.singleUse === true && registered.has(pod.metadata.name) && !present.has(pod.metadata.name);
 
-  const silent = new Set(census.silent.map(({ name }) => name));
+  const inOtherPool = ({ metadata }: CachedPod): boolean =>
+    otherPools?.has(metadata.labels?.[LABEL.token] ?? '') ?? false;
+  const unread = new Set(ours.filter(inOtherPool).map(({ metadata }) => metadata.name));
+  const silent = new Set([...census.silent.map(({ name }) => name), ...unread]);
   const readAt = reading?.at ?? 0;
   for (const lot of lots.values()) {
     lot.units = lot.pods.filter(isLive).map((pod) => ({ pod, agent: agentOf.get(pod.metadata.name) }));
@@ -134,7 +147,7 @@ export function takeStock(
     lot.seen = listed.length > 0;
     lot.trouble = troubleIn({ ...lot, units: lot.units.filter((unit) => !hasSignedOff(unit)) }, now, readAt);
   }
-  return { lots, pods, census };
+  return { lots, pods, census, unread };
 }
 
 export function jobNameOf({ metadata: { name } }: CachedPod): string {

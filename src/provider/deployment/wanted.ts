@@ -1,6 +1,7 @@
 import type { DeploymentObservation, DeploymentParameters } from '../../../apis/agent-deployment';
 import type { TokenObservation, TokenParameters } from '../../../apis/agent-token';
 import { configKeyFor } from '../config/configs';
+import { isDeleting } from '../kube/objects';
 import { findCondition } from '../runtime/conditions';
 import { Waiting } from '../runtime/errors';
 import type { Pass } from '../runtime/kind';
@@ -24,6 +25,7 @@ export interface TokenSources {
 /** The token that new agents should get, and the UID of its AgentToken. */
 export function currentToken(
   resource: DeploymentResource,
+  site: Site,
   { tokens, ledgers }: TokenSources,
 ): { id: string; owner: string } {
   const { agentTokenRef } = resource.spec.forProvider;
@@ -34,6 +36,10 @@ export function currentToken(
   if (configKeyFor(token) !== configKeyFor(resource)) throw missingSibling(token, `${named} uses another config`);
   const current = currentIn(ledgers.of(uidOf(token)));
   const synced = findCondition(token.status?.conditions, 'Synced');
+  // A token that is being deleted waits for its holders, so it gets no new ones.
+  if (isDeleting(token) && ![site.fallback, site.wanted].some((revision) => revision?.tokenId === current?.id)) {
+    throw new Waiting(`waiting for ${named} to be replaced`);
+  }
   if (current?.poolId === poolIdOf(resource)) {
     if (current.secret) return { id: current.id, owner: uidOf(token) };
     throw new Error(`${named} was imported, so its value is unknown; rotate it to get one`);

@@ -5,6 +5,7 @@ import { Transport } from './transport';
 
 const REQUEST_TIMEOUT_MS = 15_000;
 const PAGE_SIZE = 250;
+const MAX_PAGES = 400;
 /** A healthy watch gets a bookmark every minute, so a longer silence means a dead connection. */
 const WATCH_SILENCE_MS = 80_000;
 
@@ -81,7 +82,7 @@ export class KubeClient {
     trim: (object: T) => T = (object) => object,
   ): Promise<{ items: T[]; resourceVersion: string }> {
     const items: T[] = [];
-    for (let next: string | undefined; ;) {
+    for (let next: string | undefined, pages = 0; pages < MAX_PAGES; pages++) {
       const page = await this.request<{ items: T[]; metadata: { resourceVersion: string; continue?: string } }>(
         'GET',
         collectionPath(type, selection, { limit: String(PAGE_SIZE), continue: next }),
@@ -90,6 +91,7 @@ export class KubeClient {
       next = page.metadata.continue;
       if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
     }
+    throw new Error(`the list of ${type.plural} has more than ${MAX_PAGES} pages`);
   }
 
   /** Refuses unknown fields, so that a typo in a Pod template is an error and not a silent omission. */

@@ -4,6 +4,8 @@ import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 
 const CREDENTIALS_TTL_MS = 30_000;
 const CONNECT_TIMEOUT_MS = 5_000;
+/** A watch that has carried this much ends, and its informer goes on from where it was. */
+const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
 
 interface Session {
   dispatcher: Dispatcher;
@@ -64,7 +66,8 @@ export class Transport {
       dispatcher?.close().catch(() => undefined);
       const tls = { ca, cert, key, servername, rejectUnauthorized, timeout: CONNECT_TIMEOUT_MS };
       const uri = this.#config.getCurrentCluster()?.proxyUrl;
-      dispatcher = uri ? new ProxyAgent({ uri, requestTls: tls }) : new Agent({ connect: tls });
+      const limit = { maxResponseSize: MAX_RESPONSE_BYTES };
+      dispatcher = uri ? new ProxyAgent({ uri, requestTls: tls, ...limit }) : new Agent({ connect: tls, ...limit });
     }
     return (this.#current = { dispatcher, headers, tlsFingerprint });
   }

@@ -52,6 +52,7 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
     const pool = await this.#find(pass);
     if (!pool || isDeleting(resource)) return { exists: pool !== undefined, external: { pool } };
     this.#announce(pass, pool);
+    await pass.publish({ address: connection.address, agentPoolId: pool.id });
     const found = { exists: true, externalName: pool.id };
     if (!may(resource, 'Update')) return { ...found, external: { pool } };
     if (name) connection.allowPoolName(name);
@@ -129,13 +130,17 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
 
   async #find(pass: PoolPass): Promise<Pool | undefined> {
     const { resource, connection } = pass;
-    const { name, adoptExisting } = resource.spec.forProvider;
+    const { name } = resource.spec.forProvider;
     const id = externalNameOf(resource);
     const pool = id === undefined ? undefined : await connection.hcp.pools.get(id);
     if (pool) connection.allowPoolName(pool.name);
-    // A resource that may not rename its pool follows a new name to the pool that has it.
-    const follows = pool && name && name !== pool.name && adoptExisting && !may(resource, 'Update');
-    if (pool && !follows) return pool;
+    if (pool && !leaves(resource, pool)) return pool;
+    const { location = locationOf(pass) } = resource.status?.atProvider ?? {};
+    if (id && !pool && location !== locationOf(pass)) {
+      throw new Error(
+        `agent pool "${id}" is at ${location}, but the config now leads to ${locationOf(pass)}; a fleet cannot move there`,
+      );
+    }
     if (id && !pool && !name && !annotationOf(resource, 'crossplane.io/external-create-succeeded')) {
       if (isDeleting(resource)) return undefined;
       throw new Error(`agent pool "${id}" does not exist, or the API token lacks permission to see it`);
@@ -144,7 +149,8 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
     connection.allowPoolName(nameOf(resource));
     const named = await connection.hcp.pools.findByName(nameOf(resource));
     if (named) return (await this.#take(pass, named)) ? named : undefined;
-    if (pool || may(resource, 'Create') || isDeleting(resource)) return pool;
+    if (may(resource, 'Create') && !isDeleting(resource)) return undefined;
+    if (pool || isDeleting(resource)) return pool;
     throw new Error(`agent pool "${nameOf(resource)}" does not exist, or the API token lacks permission to see it`);
   }
 
@@ -188,12 +194,15 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
 
   #announce(pass: PoolPass, pool: Pool): void {
     const { id, name, organizationScoped } = pool;
-    pass.report({ atProvider: { id, name, organizationScoped }, verdicts: [available()] });
+    pass.report({ atProvider: { id, name, organizationScoped, location: locationOf(pass) }, verdicts: [available()] });
+    pass.connection.account.notePoolName(id, name);
     this.#scale(pass, pool);
   }
 
   #scale({ resource, connection }: PoolPass, { id, name }: Pick<Pool, 'id' | 'name'>): void {
     const { autoscaling: settings } = resource.spec.forProvider;
+    // An invalid spec gets this far only to be deleted. The last valid settings stand until then.
+    if (resource.invalid) return;
     if (!settings) return this.services.scaler.unbind(resource);
     const { account, spec } = connection;
     this.services.scaler.bind(resource, { account, poolId: id, poolName: name, settings, maxAgents: spec.maxAgents });
@@ -228,6 +237,18 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
       return messageOf(cause);
     }
   }
+}
+
+/** Whether a new name in the spec means another pool, because this one is not the resource's to rename. */
+function leaves(resource: PoolResource, pool: Pool): boolean {
+  const { name = pool.name, adoptExisting } = resource.spec.forProvider;
+  if (name === pool.name) return false;
+  if (adoptExisting) return !may(resource, 'Update');
+  return annotationOf(resource, ANNOTATION.adopted) === pool.id && resource.status?.atProvider?.name === pool.name;
+}
+
+function locationOf({ connection }: PoolPass): string {
+  return `${connection.address}/app/${connection.hcp.name.toLowerCase()}`;
 }
 
 function nameOf({ spec, metadata }: PoolResource): string {

@@ -3,7 +3,7 @@ import type { Connections } from '../config/connections';
 import type { Usages } from '../config/usages';
 import { hasStatus } from '../kube/client';
 import { isDeleting } from '../kube/objects';
-import { timestamp } from './conditions';
+import { notReady, timestamp } from './conditions';
 import { Conflict, StepError, Waiting } from './errors';
 import type { ManagedKind, Observation } from './kind';
 import { hasValidPolicies, may } from './managed';
@@ -68,7 +68,10 @@ export class Lifecycle<Parameters extends { fleetId?: string }, Observed extends
       pass.events.normal('CreatedExternalResource', `Created "${name}"`);
       return 'synced';
     } catch (error) {
-      if (error instanceof StepError) await pass.annotate({ [`${CREATE}-failed`]: timestamp() });
+      if (error instanceof StepError) {
+        pass.report({ verdicts: [notReady('Creating')] });
+        await pass.annotate({ [`${CREATE}-failed`]: timestamp() });
+      }
       throw error;
     }
   }

@@ -99,6 +99,7 @@ export class WorkQueue {
     for (const { timer } of entry.timers.values()) clearTimeout(timer);
     entry.timers.clear();
     entry.failures = 0;
+    if (!entry.running && !entry.scheduled && !entry.paced) this.#entries.delete(key);
   }
 
   #entry(key: string): Entry {

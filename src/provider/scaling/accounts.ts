@@ -8,7 +8,8 @@ import { AgentPoller } from './agent-poller';
 import { Feed } from './feed';
 import { RunPoller } from './run-poller';
 
-const POOL_NAMES_TTL_MS = 60_000;
+const POOL_NAMES_TTL_MS = 300_000;
+const NAMELESS_RETRY_MS = 5_000;
 const RUN_NAMES_TTL_MS = 60_000;
 const LICENCE_COUNT_TTL_MS = 60_000;
 
@@ -26,7 +27,7 @@ export class Account {
   readonly agentPoller: AgentPoller;
   readonly runPoller: RunPoller;
   readonly #feeds = new Shared<Feed>();
-  readonly #poolNames = new Map<string, { name: string | undefined; at: number }>();
+  readonly #poolNames = new Map<string, { name?: string; at: number; reading?: Promise<string | undefined> }>();
   readonly #runs = new Map<string, { byAgent: Map<string, string>; at: number }>();
   #agentCounts = { byPool: new Map<string, number>(), at: 0 };
 
@@ -49,18 +50,18 @@ export class Account {
 
   /** Undefined if the pool is gone. A known name is refreshed in the background, so that scaling never waits for it. */
   async poolName(id: string): Promise<string | undefined> {
-    const read = async (): Promise<string | undefined> => {
-      const name = (await this.hcp.pools.get(id))?.name;
-      this.#poolNames.set(id, { name, at: Date.now() });
-      return name;
-    };
-    const known = this.#poolNames.get(id);
-    if (!known?.name) return read();
-    if (Date.now() - known.at > POOL_NAMES_TTL_MS) {
+    const known = this.#poolNames.get(id) ?? { at: 0 };
+    this.#poolNames.set(id, known);
+    if (Date.now() - known.at > (known.name ? POOL_NAMES_TTL_MS : NAMELESS_RETRY_MS)) {
       known.at = Date.now();
-      read().catch(() => undefined);
+      known.reading = this.hcp.pools.get(id).then((pool) => (known.name = pool?.name));
+      known.reading.catch(() => undefined);
     }
-    return known.name;
+    return known.name ?? known.reading;
+  }
+
+  notePoolName(id: string, name: string): void {
+    this.#poolNames.set(id, { name, at: Date.now() });
   }
 
   /** Which run each busy agent has, as far as is known. It is only for messages, so it never makes its caller wait. */
@@ -107,7 +108,7 @@ export class Accounts {
   /** HCP Terraform limits a user, so configs that share a token share its budgets, whatever else differs. */
   readonly #limits = new Shared<Budgets>();
   /** What each user of a budget allows. The strictest holds. */
-  readonly #rates = new Map<string, Access['rates']>();
+  readonly #allowed = new Map<string, { budgets: Budgets; rates: Access['rates'] }>();
   readonly #held = new Map<string, Account>();
 
   constructor(
@@ -120,13 +121,10 @@ export class Accounts {
   hold(user: string, { rates, organization, ...options }: Access): Account {
     const limitsKey = JSON.stringify([options.address, options.token]);
     const budgets = this.#limits.hold(user, limitsKey, () => createBudgets(rates));
-    const changed =
-      !isDeepStrictEqual(this.#rates.get(user), rates) || this.#held.get(user)?.hcp.client.budgets !== budgets;
-    this.#rates.set(user, rates);
-    for (const kind of changed ? (['general', 'runList'] as const) : []) {
-      const allowed = this.#limits.usersOf(limitsKey).flatMap((other) => this.#rates.get(other)?.[kind] ?? []);
-      budgets[kind].rate = allowed.reduce((a, b) => (a.requests / a.perMs <= b.requests / b.perMs ? a : b));
-    }
+    const before = this.#allowed.get(user);
+    this.#allowed.set(user, { budgets, rates });
+    if (before?.budgets !== budgets || !isDeepStrictEqual(before.rates, rates))
+      this.#applyStrictest(budgets, before?.budgets);
 
     const account = this.#accounts.hold(user, JSON.stringify([organization, options]), () => {
       const { beforeWrite, onResponse } = this.hooks;
@@ -145,11 +143,26 @@ export class Accounts {
 
   release(user: string): void {
     this.#held.get(user)?.unfollow(user);
-    for (const map of [this.#held, this.#rates]) map.delete(user);
+    const budgets = this.#allowed.get(user)?.budgets;
+    for (const map of [this.#held, this.#allowed]) map.delete(user);
+    this.#applyStrictest(budgets);
     for (const shared of [this.#accounts, this.#limits]) shared.release(user);
   }
 
   all(): Account[] {
     return this.#accounts.all();
+  }
+
+  #applyStrictest(...changed: (Budgets | undefined)[]): void {
+    const seen = new Set<Budgets>();
+    for (const { budgets, rates } of this.#allowed.values()) {
+      if (!changed.includes(budgets)) continue;
+      for (const kind of ['general', 'runList'] as const) {
+        const [rate, current] = [rates[kind], budgets[kind].rate];
+        if (!seen.has(budgets) || rate.requests / rate.perMs < current.requests / current.perMs)
+          budgets[kind].rate = rate;
+      }
+      seen.add(budgets);
+    }
   }
 }

@@ -49,13 +49,15 @@ export class AgentPoller {
     const now = Date.now();
     let next: { feed: Feed; urgency: number } | undefined;
     let wakeAt = Infinity;
+    const overdueMs = (this.roundMs * 2) / 3;
     for (const feed of this.feeds()) {
       const { startedAt, reading } = this.#progressOf(feed);
       if (reading) continue;
       const state = stateOf(feed, startedAt, now);
       const dueAt = Math.max(startedAt + INTERVAL_MS[state], this.#nextStartAt);
-      const urgency =
-        ((now - startedAt) / INTERVAL_MS[state]) * (state === 'hot' || state === 'hurried' ? HOT_WEIGHT : 1);
+      const weight = state === 'hot' || state === 'hurried' ? HOT_WEIGHT : 1;
+      // However quiet a pool is, it goes first before its reading would count as stale.
+      const urgency = now - startedAt > overdueMs ? now - startedAt : ((now - startedAt) / INTERVAL_MS[state]) * weight;
       if (dueAt > now) wakeAt = Math.min(wakeAt, dueAt);
       else if (!next || urgency > next.urgency) next = { feed, urgency };
     }

@@ -1,3 +1,6 @@
+// Powers of two, so that ranks are exact. They span the largest total at weight 1, and one agent at the largest weight.
+const [HIGHEST_RANK, FINEST_RANK] = [2 ** 14, 2 ** -10];
+
 export interface Slot {
   key: string;
   weight: number;
@@ -39,7 +42,13 @@ export function allocate(total: number, slots: Slot[]): Map<string, number> {
       undefined,
     );
 
-  let sum = seats.reduce((all, { count }) => all + count, 0);
+  const seated = (): number => seats.reduce((all, { count }) => all + count, 0);
+  for (let first; total - seated() > seats.length && (first = taker());) {
+    const tier = seats.filter(({ priority }) => priority === first.priority);
+    growTogether(tier, total - seated());
+    if (tier.some(({ count, cap }) => count < cap)) break;
+  }
+  let sum = seated();
   for (let seat; sum < total && (seat = taker()); sum++) seat.count++;
   for (let seat; sum > total && (seat = giver('least') ?? giver('pinned')); sum--) seat.count--;
   for (let from, to; (from = giver('least')) && (to = taker()) && to.priority < from.priority;) {
@@ -47,4 +56,15 @@ export function allocate(total: number, slots: Slot[]): Map<string, number> {
     to.count++;
   }
   return new Map(seats.map(({ key, count }) => [key, count]));
+}
+
+/** Adds up to `extra` agents at once, by finding the rank up to which adding them one by one would get. */
+function growTogether(tier: (Slot & { count: number })[], extra: number): void {
+  const countAt = ({ count, cap, weight }: (typeof tier)[number], rank: number): number =>
+    Math.max(count, Math.min(cap, Math.floor(rank * weight + 0.5)));
+  const fits = (rank: number): boolean =>
+    tier.reduce((added, seat) => added + countAt(seat, rank) - seat.count, 0) <= extra;
+  let rank = 0;
+  for (let step = HIGHEST_RANK; step >= FINEST_RANK; step /= 2) if (fits(rank + step)) rank += step;
+  for (const seat of tier) seat.count = countAt(seat, rank);
 }

@@ -82,6 +82,11 @@ export class Feed {
     return [...this.interests.values()][0];
   }
 
+  /** A queue reading that nobody keeps current would pass for demand when someone next asks. */
+  loseInterest(uid: string): void {
+    if (this.interests.delete(uid) && this.interests.size === 0) this.queue = this.queueFailure = undefined;
+  }
+
   listen(listener: () => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);

@@ -42,6 +42,7 @@ export interface Surroundings {
   viewOf(deployment: DeploymentResource): MemberView;
   assigned(deployment: DeploymentResource): void;
   reportChanged(pool: PoolResource): void;
+  failed(error: unknown): void;
 }
 
 /** The autoscaler of one AgentPool. It gathers what is known, asks the planner, and tells whoever must act. */
@@ -83,7 +84,12 @@ export class Group {
     this.#dirty = true;
     this.#pending ??= setImmediate(() => {
       this.#pending = undefined;
-      this.#refresh();
+      // One pool's surprise must not end the process that serves all the others.
+      try {
+        this.#refresh();
+      } catch (error) {
+        this.around.failed(error);
+      }
     });
   }
 
@@ -102,7 +108,7 @@ export class Group {
   #leaveFeed(): void {
     if (!this.#unlisten) return;
     this.#unlisten();
-    this.feed.interests.delete(this.uid);
+    this.feed.loseInterest(this.uid);
     this.feed.claims.delete(this.uid);
   }
 
@@ -123,11 +129,12 @@ export class Group {
     // Idle agents outside the fleet take runs too, so the count that matters can exceed maxReplicas.
     const cap = maxReplicasOf(settings, floors) + (this.demand?.external ?? 0) + 1;
     if (readsRuns) this.feed.interests.set(this.uid, { poolName, cap, targets: settings.targetWorkspaces });
-    else this.feed.interests.delete(this.uid);
+    else this.feed.loseInterest(this.uid);
     const news = assessNews({ feed: this.feed, account, readsRuns, now, previousQueue: this.#queue });
     this.#queue = news.queue;
 
-    const closing = isDeleting(pool) || members.every(isDeleting);
+    const poolGoing = isGoing(pool, members, now);
+    const closing = poolGoing || members.every(isDeleting);
     const settled = this.#sharesSettled(pool, members, now);
     let assignments = new Map<string, Assignment>();
     if (news.agents && news.begun && settled && !isPaused(pool)) {
@@ -139,8 +146,8 @@ export class Group {
       const input = { now, settings, demand, licence, closing, agentsKnown: news.agentsKnown };
       this.plan = plan({ ...input, shares: shares.map(({ share }) => share) }, this.plan);
       [this.shares, this.demand] = [shares, demand];
-      this.feed.claims.set(this.uid, closing || members.length === 0 ? 0 : this.plan.total);
-      assignments = assign(this.plan, shares, this.#assignments, isDeleting(pool));
+      this.feed.claims.set(this.uid, slotsWanted(this.plan, shares));
+      assignments = assign(this.plan, shares, this.#assignments, poolGoing);
       if (
         demand.work > 0 ||
         shares.some(({ share }) => share.delivered !== this.plan?.shares.get(share.key)?.desired)
@@ -199,6 +206,21 @@ export class Group {
   }
 }
 
+/** A pool that is deleted by itself waits for its deployments, and goes on scaling them meanwhile. */
+function isGoing(pool: PoolResource, members: DeploymentResource[], now: number): boolean {
+  const deletedAt = Date.parse(pool.metadata.deletionTimestamp ?? '');
+  return isDeleting(pool) && (members.some(isDeleting) || now - deletedAt < SHARES_SETTLE_MS);
+}
+
+/** Licence slots for other pools to leave free: only those that a cluster could fill. */
+function slotsWanted({ total, shares }: Plan, reported: Reported[]): number {
+  const wanted = reported.map(({ share }) => (share.blocked ? share.delivered : (shares.get(share.key)?.asked ?? 0)));
+  return Math.min(
+    total,
+    wanted.reduce((sum, count) => sum + count, 0),
+  );
+}
+
 function assign(
   { shares, tight }: Plan,
   reported: Reported[],
@@ -211,7 +233,7 @@ function assign(
   const assignments = new Map<string, Assignment>();
   for (const { uid, share } of reported) {
     const planned = shares.get(share.key);
-    // A pool that is deleted by itself says nothing about the agents that stay.
+    // The others are about to be deleted too, and until then stay as they are.
     if (!planned || (poolGoing && !share.leaving)) continue;
     const { desired, standing } = planned;
     assignments.set(uid, { desired, standing, tight: tight ? (uid === turn ? 'turn' : 'wait') : undefined });

@@ -4,6 +4,7 @@ import type { Feed } from './feed';
 
 /** A pool with thousands of workspaces is a large answer, and workspaces seldom move. */
 const REMEMBER_MS = 300_000;
+const LIST_PATIENCE_MS = 1_000;
 
 /**
  * Works out which pool each run waits for. A run names only its workspace, and a workspace that inherits its pool may not
@@ -11,7 +12,7 @@ const REMEMBER_MS = 300_000;
  */
 export class Ownership {
   #poolOf = new Map<string, string>();
-  #listed = new Set<string>();
+  #listed = false;
   #learnedAt = 0;
   #unplaced = false;
   readonly #askedAloneAt = new WeakMap<Feed, number>();
@@ -20,7 +21,7 @@ export class Ownership {
 
   async sort(runs: QueuedRun[], asked: Feed[]): Promise<{ byFeed: Map<Feed, QueuedRun[]>; unplaced: boolean }> {
     if (Date.now() - this.#learnedAt > REMEMBER_MS) {
-      [this.#poolOf, this.#listed, this.#learnedAt] = [new Map<string, string>(), new Set<string>(), Date.now()];
+      [this.#poolOf, this.#listed, this.#learnedAt] = [new Map<string, string>(), false, Date.now()];
     }
     const [only] = asked;
     if (only && asked.length === 1) {
@@ -32,11 +33,10 @@ export class Ownership {
     const feeds = new Map(asked.map((feed) => [feed.poolId, feed]));
     const feedOf = ({ poolId, workspaceId }: QueuedRun): Feed | undefined =>
       feeds.get(poolId ?? '') ?? feeds.get(this.#poolOf.get(workspaceId) ?? '');
-    for (const { poolId } of asked.filter((feed) => !this.#listed.has(feed.poolId))) {
-      if (runs.every(feedOf)) break;
-      this.#listed.add(poolId);
-      const pool = await this.hcp.pools.get(poolId).catch(() => undefined);
-      for (const workspaceId of pool?.workspaces ?? []) this.#poolOf.set(workspaceId, poolId);
+    if (!this.#listed && !runs.every(feedOf)) {
+      this.#listed = true;
+      // A slow list serves the next reading, so that this one's other runs need not wait for it.
+      await Promise.race([this.#learnFromPools(), new Promise((resolve) => setTimeout(resolve, LIST_PATIENCE_MS))]);
     }
     const byFeed = new Map(asked.map((feed): [Feed, QueuedRun[]] => [feed, []]));
     for (const run of runs) {
@@ -45,6 +45,12 @@ export class Ownership {
     }
     this.#unplaced = !runs.every(feedOf);
     return { byFeed, unplaced: this.#unplaced };
+  }
+
+  async #learnFromPools(): Promise<void> {
+    for (const { id, workspaces } of await this.hcp.pools.list().catch(() => [])) {
+      for (const workspaceId of workspaces) this.#poolOf.set(workspaceId, id);
+    }
   }
 
   /** While some run has no known pool: the pool that was asked alone longest ago. */

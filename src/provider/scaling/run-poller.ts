@@ -107,7 +107,7 @@ export class RunPoller {
         const full = counted.every(({ feed, runs }) => runs.length >= (feed.interest?.cap ?? 0));
         const overflowing = batch.length > 1 && counted.some(({ runs }) => runs.length >= HEAVY);
         done = !more || full || overflowing || page === MAX_PAGES;
-        for (const { feed, runs } of counted) {
+        for (const { feed, runs } of counted.filter(({ feed }) => feed.interest)) {
           this.#publish(feed, runs, { at, agentsBefore: before.get(feed) ?? [], complete: !more && !unplaced, done });
         }
       }

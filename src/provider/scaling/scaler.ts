@@ -17,6 +17,7 @@ interface Services {
   viewOf: (deployment: DeploymentResource) => MemberView;
   assigned: (deployment: DeploymentResource) => void;
   reportChanged: (pool: PoolResource) => void;
+  failed: (error: unknown) => void;
 }
 
 /** Keeps one autoscaler for each AgentPool that has `autoscaling`, and knows which deployments belong to which. */

@@ -1,6 +1,4 @@
-import { DAYS, type Schedule } from '../../../apis/autoscaling';
-
-const clocks = new Map<string, Intl.DateTimeFormat>();
+import { clockIn, DAYS, type Schedule } from '../../../apis/autoscaling';
 
 /** The highest minimum among the windows that are open. They follow the wall clock through daylight saving. */
 export function scheduledMinimum(schedules: Schedule[], now: number): number {
@@ -15,18 +13,10 @@ function isOpen({ days = [...DAYS], start, end, timeZone = 'UTC' }: Schedule, no
 }
 
 function wallClock(timeZone: string, now: number): { day: number; time: string } {
-  const clock =
-    clocks.get(timeZone) ??
-    new Intl.DateTimeFormat('en-US', {
-      timeZone,
-      weekday: 'short',
-      hour: '2-digit',
-      minute: '2-digit',
-      hourCycle: 'h23',
-    });
-  clocks.set(timeZone, clock);
   const { weekday, hour, minute } = Object.fromEntries(
-    clock.formatToParts(now).map(({ type, value }) => [type, value]),
+    clockIn(timeZone)
+      .formatToParts(now)
+      .map(({ type, value }) => [type, value]),
   );
   return { day: DAYS.findIndex((name) => name === weekday), time: `${hour}:${minute}` };
 }

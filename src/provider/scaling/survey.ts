@@ -23,7 +23,7 @@ interface Sources extends News {
 export class Survey {
   #met = new Map<string, { ids: Set<string>; count: number }>();
 
-  /** `slotsHeld` counts the pool's licence slots that are not the shares' serving agents. */
+  /** `slotsHeld` counts the pool's licence slots that are not its own deployments' serving agents. */
   take(sources: Sources): { shares: Reported[]; demand: Demand; slotsHeld: number } {
     const { agents: reading, deployments, viewOf } = sources;
     const members = deployments.filter(({ spec }) => spec.forProvider.autoscaling);
@@ -94,6 +94,6 @@ export class Survey {
         },
       };
     });
-    return { shares, demand, slotsHeld: reading.slots - (members.length > 0 ? own.length : 0) };
+    return { shares, demand, slotsHeld: reading.slots - own.length };
   }
 }

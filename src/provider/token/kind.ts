@@ -17,7 +17,7 @@ import { findInheritance, type Inheritance } from './inheritance';
 import { blankLedger, currentIn, type Entry, type Ledger, retiringIn, withInherited, withPublished } from './ledger';
 import type { Ledgers } from './ledgers';
 import { mint, reasonToRotate, settleIntents } from './minting';
-import { retire } from './retirement';
+import { forgetVacatedPlaces, retire } from './retirement';
 import { isMissing, noticeRevokedElsewhere, revokeForLostCluster, revokeLeaked } from './revocation';
 import { awaitUsers, type Role, roleOf } from './role';
 
@@ -111,6 +111,7 @@ export class TokenKind implements ManagedKind<TokenParameters, TokenObservation,
     // The new token goes out before any old one is revoked, and status then drops those that were.
     await announce(pass, book.ledger);
     if (pass.full) await noticeRevokedElsewhere(book);
+    for (const token of book.ledger?.tokens ?? []) await forgetVacatedPlaces(book, token, controlPlane);
     for (const token of retiringIn(book.ledger)) await retire(book, token, controlPlane);
     await announce(pass, book.ledger);
   }

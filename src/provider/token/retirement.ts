@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { durationMs } from '../../../apis/duration';
 import { prefixOfAgent, tokenLabel } from '../deployment/names';
 import { podsStillRunning } from '../deployment/secrets';
+import { placementOf } from '../deployment/sites';
 import { stamped } from '../deployment/stock';
-import { LIVE_WINDOW_MS, usesSlot } from '../hcp/agents';
+import { SLOT_WINDOW_MS, usesSlot } from '../hcp/agents';
 import { isDeleting, type Secret, secrets } from '../kube/objects';
 import { ANNOTATION, LABEL, selectorOf } from '../marks';
 import { annotationOf } from '../runtime/managed';
@@ -20,16 +22,30 @@ const HANDED_OVER = Symbol('another control plane looks after it now');
 export async function retire(book: Book, token: Entry, controlPlane: string): Promise<string | undefined> {
   const { events } = book.pass;
   const needs = await Promise.all(book.placesOf(token).map((place) => neededAt(place, token, book, controlPlane)));
-  if (needs.includes(HANDED_OVER))
-    events.normal('TokenHandedOver', `Left token "${token.id}" to another control plane`);
+  const handedOver = needs.includes(HANDED_OVER);
+  const need =
+    needs.find((candidate) => typeof candidate === 'string') ??
+    (handedOver ? undefined : await neededOutside(token, book));
+  if (need) return `token "${token.id}" stays valid while ${need}`;
+  if (handedOver) events.normal('TokenHandedOver', `Left token "${token.id}" to another control plane`);
   else {
-    const need = needs.find((candidate) => typeof candidate === 'string') ?? (await neededOutside(token, book));
-    if (need) return `token "${token.id}" stays valid while ${need}`;
     await book.revoke(token);
     events.normal('TokenRevoked', `Revoked token "${token.id}", which nothing uses any more`);
   }
   await book.change((ledger) => without(ledger, token.id));
   return undefined;
+}
+
+/** Forgets clusters that the token's users have left, so that removing one from the config holds up no revocation. */
+export async function forgetVacatedPlaces(book: Book, token: Entry, controlPlane: string): Promise<void> {
+  const occupied = book.placesOf({ ...token, places: [] });
+  for (const place of token.places.filter((at) => !occupied.some((other) => isDeepStrictEqual(at, other)))) {
+    if (book.users.some((user) => !placementOf(user))) return;
+    if (await neededAt(place, token, book, controlPlane).catch(() => true)) continue;
+    const left = (entry: Entry): Entry =>
+      entry.id === token.id ? { ...entry, places: entry.places.filter((at) => !isDeepStrictEqual(at, place)) } : entry;
+    await book.change((ledger) => ({ ...ledger, tokens: ledger.tokens.map(left) }));
+  }
 }
 
 async function neededAt(
@@ -65,7 +81,8 @@ async function neededAt(
 }
 
 /** Nothing links an agent to its token, so any agent that is not in one of our Pods may have a published one. */
-async function neededOutside(token: Entry, { pass }: Book): Promise<string | undefined> {
+async function neededOutside(token: Entry, book: Book): Promise<string | undefined> {
+  const { pass } = book;
   if (!token.published) return undefined;
   const { resource, connection } = pass;
   const overlap = resource.spec.forProvider.rotation?.overlap;
@@ -78,9 +95,12 @@ async function neededOutside(token: Entry, { pass }: Book): Promise<string | und
   }
 
   pass.revisit(leftMs > 0 ? SLOW_RECHECK_MS : RECHECK_MS);
-  if (!(await connection.hcp.tokens.peek(token.id))?.used) return undefined;
-  const { agents, complete } = await connection.hcp.agents.list(token.poolId, LIVE_WINDOW_MS);
+  if (!(await book.listed(token.poolId)).find(({ id }) => id === token.id)?.used) return undefined;
+  const { agents, complete } = await connection.hcp.agents.list(token.poolId, SLOT_WINDOW_MS);
   const outside = agents.filter((agent) => usesSlot(agent) && !prefixOfAgent(agent.name));
   if (!complete || outside.some(({ status }) => status !== 'idle')) return 'an agent outside Kubernetes is busy';
-  return outside.length > 0 && leftMs > 0 ? 'agents outside Kubernetes have time to move to the new one' : undefined;
+  if (outside.length > 0 && leftMs > 0) return 'agents outside Kubernetes have time to move to the new one';
+  // After an outage, agents that have yet to ping again are in no list of recent pings. The pool still counts them.
+  const counted = (await connection.hcp.pools.get(token.poolId))?.agentCount ?? 0;
+  return counted > agents.filter(usesSlot).length ? 'some agents of the pool have not been heard from' : undefined;
 }

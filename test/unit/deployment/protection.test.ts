@@ -7,7 +7,11 @@ async function labelsWritten({ complete }) {
   const written = [];
   const patch = async (_type, _ref, { metadata }) => written.push(metadata.labels[LABEL.protected]);
   const pod = { metadata: { name: 'agent', labels: { [LABEL.protected]: 'true' } } };
-  const stock = { pods: new Map([['agent', pod]]), census: { serving: [], silent: [], draining: [] } };
+  const stock = {
+    pods: new Map([['agent', pod]]),
+    census: { serving: [], silent: [], draining: [] },
+    unread: new Set(),
+  };
   await markPods({ target: { client: { patch }, pods: { remember() {} } } }, stock, 'Busy', complete);
   return written;
 }

@@ -32,6 +32,14 @@ test('floors come first, then priorities, then weights', () => {
   ]);
 });
 
+test('a large total is split as if its agents had been added one at a time', () =>
+  forAny((total, all) => {
+    let stepped = all.map((each) => ({ ...each, weight: each.weight ** 4, previous: undefined }));
+    const atOnce = split(total * 3, stepped);
+    for (let size = 0; size <= total * 3; size++) stepped = continued(size, stepped);
+    expect(Object.fromEntries(stepped.map(({ key, previous }) => [key, previous]))).toEqual(atOnce);
+  }));
+
 test('the parts add up to the total, as far as caps and pinned agents allow', () =>
   forAny((total, all) => {
     const [least, most] = [sum(all.map(({ pinned }) => pinned)), sum(all.map(({ cap }) => cap))];

@@ -55,6 +55,16 @@ describe('request budgets', () => {
     expect(world.hcp.busiest(/./, SECOND)).toBeLessThanOrEqual(10);
   });
 
+  test('an empty pool among many that have agents is still read in time', async () => {
+    const world = startWorld({ stepMs: 1_000 });
+    manyFleets(world, 19, { maxReplicas: 20 });
+    const empty = world.fleet(SETTINGS, { a: {} }, { name: 'empty' });
+    for (let second = 0; second < 120; second++) {
+      await world.pass(SECOND);
+      expect(empty.degraded()?.holds).not.toBe(true);
+    }
+  });
+
   test('an idle agent makes the run list worth reading only now and then', async () => {
     const world = startWorld();
     world.fleet({ maxReplicas: 20 });

@@ -14,6 +14,7 @@ async function fateOf({
   agents = [],
   complete = true,
   used = true,
+  agentCount = agents.length,
   cluster,
 }) {
   const places = cluster ? [{ cluster: 'a', namespace: 'agents' }] : [];
@@ -23,7 +24,7 @@ async function fateOf({
     secrets: { all: () => [] },
     client: { list: async ({ plural }) => ({ items: cluster[plural] ?? [] }) },
   };
-  const hcp = { tokens: { peek: async () => ({ used }) }, agents: { list: async () => ({ agents, complete }) } };
+  const hcp = { pools: { get: async () => ({ agentCount }) }, agents: { list: async () => ({ agents, complete }) } };
   let [ledger, revoked] = [{ ...blankLedger(''), tokens: [token] }, false];
   const book = {
     pass: {
@@ -33,6 +34,7 @@ async function fateOf({
       revisit() {},
     },
     placesOf: () => places,
+    listed: async () => [{ id: token.id, used }],
     revoke: async () => (revoked = true),
     change: async (edit) => (ledger = edit(ledger)),
   };
@@ -71,6 +73,7 @@ describe('a published token that was replaced', () => {
     ['kept', 'an outside agent is busy after that day', { hoursAgo: 25, agents: vm('busy') }],
     ['kept', 'an outside agent may be busy', { hoursAgo: 25, agents: vm('unknown') }],
     ['kept', 'the agent list is partial', { hoursAgo: 25, complete: false }],
+    ['kept', 'the pool counts an agent that has not pinged since an outage', { hoursAgo: 25, agentCount: 1 }],
     ['revoked', 'only our own agents are busy', { agents: [{ name: OUR_POD, status: 'busy' }] }],
     ['revoked', 'no agent ever used it', { used: false, agents: vm('busy') }],
   ])('is %s when %s', async (fate, _, situation) => {
