@@ -52,7 +52,6 @@ const byNameOrId = withRules(
   z.strictObject({ name: text.optional().describe('Its name.'), id: text.optional().describe('Its ID.') }),
   exactlyOne('name', 'id'),
 );
-export type NameOrId = z.output<typeof byNameOrId>;
 
 const scopeList = z.array(byNameOrId).max(LIMITS.scopeEntries);
 

@@ -23,7 +23,7 @@ export const ANNOTATION = {
   controlPlane: `${PREFIX}control-plane`,
   /** The UID of the managed resource. */
   owner: `${PREFIX}owner`,
-  /** The namespace of its claim or resource. */
+  /** The namespace of its claim or resource. A claim's managed resources have it too. */
   tenant: `${PREFIX}tenant`,
   /** A hash of a Deployment's Pod template as the API server completed it. */
   fingerprint: `${PREFIX}fingerprint`,

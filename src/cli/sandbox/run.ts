@@ -1,11 +1,11 @@
 import { constants } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createLogUpdate } from 'log-update';
 import picocolors from 'picocolors';
 import { findBinaries } from '../../sandbox/clusters/binaries';
 import { playDemo, runSummary, startDemoSandbox } from '../../sandbox/demo';
 import type { Sandbox } from '../../sandbox/sandbox';
 import type { Scenario } from '../../sandbox/scenario';
+import { redraw } from '../redraw';
 import { summarizeAll } from '../status/fleet';
 import { renderFleets } from '../status/table';
 
@@ -61,16 +61,14 @@ async function directions(sandbox: Sandbox, { hcp }: Scenario): Promise<string> 
 
 /** Captions scroll, and below them one table changes in place. In a pipe, the table is printed when it changes. */
 class Screen {
-  readonly #live = process.stdout.isTTY ? createLogUpdate(process.stdout) : undefined;
   #table = '';
   #frame = '';
 
   constructor(private readonly scenario: Scenario) {}
 
   say(caption: string): void {
-    this.#live?.clear();
-    console.log(caption);
-    this.#live?.(this.#frame);
+    if (process.stdout.isTTY) redraw(this.#frame, caption);
+    else console.log(caption);
   }
 
   async follow(): Promise<never> {
@@ -83,9 +81,9 @@ class Screen {
     const lists = plane.types.filter(({ kind }) => kind === 'AgentFleet').map((type) => plane.client.list(type));
     const fleets = summarizeAll((await Promise.all(lists)).flatMap(({ items }) => items));
     const table = renderFleets(fleets, { color: picocolors.isColorSupported });
-    this.#frame = table && `\n${table}\n\n${runSummary(this.scenario)}\n`;
-    if (this.#live) this.#live(this.#frame);
-    else if (table !== this.#table) console.log(this.#frame);
-    this.#table = table;
+    const frame = table && `\n${table}\n\n${runSummary(this.scenario)}\n`;
+    if (process.stdout.isTTY && frame !== this.#frame) redraw(frame);
+    else if (table !== this.#table) console.log(frame);
+    [this.#table, this.#frame] = [table, frame];
   }
 }

@@ -1,4 +1,3 @@
-import logUpdate from 'log-update';
 import * as z from 'zod';
 import { dnsLabel, objectName } from '../../../apis/fields';
 import { messageOf } from '../../observability/errors';
@@ -6,6 +5,7 @@ import { failedTo } from '../../provider/hcp/errors';
 import type { Selection } from '../../provider/kube/client';
 import { checkAddress, checkArgument } from '../arguments';
 import { type KubeconfigOptions, type Session, withCluster } from '../kubeconfig';
+import { redraw } from '../redraw';
 import { diagnose, ownCause } from './diagnosis';
 import type { Fleet } from './fleet';
 import { readRun } from './read-run';
@@ -74,7 +74,7 @@ async function follow(frames: AsyncIterable<Frame>, where: string, options: Stat
     const text = render(fleets, where, options);
     const warning = error ? `warning: this may be out of date; reconnecting after: ${printable(messageOf(error))}` : '';
     // A frame that is taller than the terminal would lose its top, so the warning goes last.
-    if (isTable && process.stdout.isTTY) logUpdate(`${text}\n\n${warning}`.trimEnd());
+    if (isTable && process.stdout.isTTY) redraw(`${text}\n\n${warning}`.trimEnd());
     else {
       if (text !== last.text) console.log(isTable ? `${text}\n` : text);
       if (warning && !last.warning) console.error(warning);

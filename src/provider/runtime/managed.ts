@@ -2,6 +2,7 @@ import type { Condition } from '../../../apis/fields';
 import type { ManagedSpec, ManagementAction } from '../../../apis/managed';
 import { CLAIM_NAMESPACE, EXTERNAL_NAME, type Scope } from '../../../apis/names';
 import { keyOf, type KubeObject } from '../kube/objects';
+import { ANNOTATION } from '../marks';
 
 export interface ManagedStatus<Observed> {
   atProvider?: Observed;
@@ -41,7 +42,8 @@ export function ageMs({ metadata }: KubeObject): number {
 
 /** The namespace on whose behalf it acts. Empty for a cluster-scoped resource with no claim: an administrator's. */
 export function tenantOf({ metadata }: KubeObject): string {
-  return metadata.namespace ?? metadata.labels?.[CLAIM_NAMESPACE] ?? '';
+  // Crossplane strips the claim's labels from a resource that it drops, which may then drain for a day.
+  return metadata.namespace ?? metadata.labels?.[CLAIM_NAMESPACE] ?? metadata.annotations?.[ANNOTATION.tenant] ?? '';
 }
 
 /** Whether `resource` may use something that belongs to `tenant`. */

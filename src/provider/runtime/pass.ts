@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import { CLAIM_NAMESPACE } from '../../../apis/names';
 import type { Connection } from '../config/connections';
 import { hasStatus, type KubeClient } from '../kube/client';
 import type { Informer } from '../kube/informer';
 import { isDeleting } from '../kube/objects';
+import { ANNOTATION } from '../marks';
 import { type Verdict, withVerdicts } from './conditions';
 import type { ConnectionSecrets } from './connection-secrets';
 import { StepError } from './errors';
@@ -76,7 +78,9 @@ export class ResourcePass<Parameters extends { fleetId?: string }, Observed exte
   /** The version is a precondition, so a pass that began from a stale copy stops here, before it creates anything. */
   async setFinalizer(present: boolean, annotations?: Record<string, string>): Promise<void> {
     if (present === this.finalized && !annotations) return;
-    const { resourceVersion, finalizers = [] } = this.resource.metadata;
+    const { resourceVersion, finalizers = [], labels } = this.resource.metadata;
+    const tenant = labels?.[CLAIM_NAMESPACE];
+    if (present && tenant) annotations = { ...annotations, [ANNOTATION.tenant]: tenant };
     const others = finalizers.filter((name) => name !== FINALIZER);
     await this.#patchMetadata({ resourceVersion, annotations, finalizers: present ? [...others, FINALIZER] : others });
   }
