@@ -267,6 +267,30 @@ describe.concurrent('managed resources', () => {
     expect(s.plane.provider.log()).not.toContain('"level":"error"');
   });
 
+  test('hand no token to a cluster while its revocation is under way', async ({ scenario }) => {
+    const s = await scenario();
+    const { token, deployment } = await trio(s);
+    const [held] = (await s.cluster('b').list(secrets)).filter(({ data }) => data.token);
+    await deployment.patch({ spec: { forProvider: { replicas: 0 } } });
+    await eventually(async () => expect(await s.cluster('b').list(resourceType('v1', 'Pod'))).toEqual([]));
+    await deployment.annotate({ 'crossplane.io/paused': 'true' });
+    await deployment.reaches('Synced', 'False');
+    await s.cluster('b').client.delete(secrets, held.metadata);
+
+    // Nothing has the token now. Its revocation takes three seconds, in which the deployment wants agents again.
+    s.hcp.beforeWrite = async () => {
+      s.hcp.beforeWrite = undefined;
+      await deployment.patch({
+        metadata: { annotations: { 'crossplane.io/paused': null } },
+        spec: { forProvider: { replicas: 2 } },
+      });
+      await new Promise((resolve) => setTimeout(resolve, 3_000));
+    };
+    await token.delete();
+    await token.gone();
+    expect(s.hcp.agents().filter(({ status }) => status !== 'exited')).toEqual([]);
+  });
+
   test('keep their fleetId', async ({ scenario }) => {
     const s = await scenario();
     const pool = await s.managed('AgentPool', 'pool', { forProvider: { fleetId: 'one' } });

@@ -26,7 +26,7 @@ export async function converge(site: Site, writer: Writer, goal: Goal, retryRefu
   const { wanted, fallback, protection, standing } = goal;
   const kept = new Map([wanted, fallback].map((revision) => [revision.name, revision]));
   await ensureAnchor(writer, fallback);
-  for (const revision of kept.values()) await ensureSecrets(writer, revision, goal.tokenOf(revision.tokenId));
+  for (const revision of kept.values()) await ensureSecrets(writer, revision, goal.tokens);
   if (site.refusal && !kept.has(site.refusal.revision)) site.refusal = undefined;
 
   const stock = site.stock();

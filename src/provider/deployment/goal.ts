@@ -4,7 +4,7 @@ import type { Assignment } from '../scaling/members';
 import type { Scaler } from '../scaling/scaler';
 import { tokenLabel, tokenSecretName } from './names';
 import { type Revision, revisionOf } from './revision';
-import type { HeldToken } from './secrets';
+import type { TokenLender } from './secrets';
 import type { Site } from './site';
 import { assignmentFor } from './sizing';
 import { currentToken, type DeploymentPass, type TokenSources, wantedRevision } from './wanted';
@@ -18,8 +18,7 @@ export interface Goal extends Assignment {
   /** The share is being drained or deleted. */
   retiring: boolean;
   protection: DeploymentParameters['evictionProtection'];
-  /** A token's value, while its AgentToken has it. */
-  tokenOf: (id: string) => HeldToken | undefined;
+  tokens: TokenLender;
   /** The labels of tokens that have been revoked. Their agents are dead, whatever the list says. */
   revoked: Set<string>;
   /** Why the spec or the token cannot be used. The fallback is then all that is wanted. */
@@ -43,7 +42,7 @@ export async function goalFor(
     ...assignmentFor(pass, site, scaler),
     retiring: drain || isDeleting(resource),
     protection: evictionProtection,
-    tokenOf: (id) => ledgers.valueOf(id),
+    tokens: ledgers,
     revoked: new Set(ledgers.revokedFor(tokens.beside(resource, agentTokenRef)).map(tokenLabel)),
   };
 }

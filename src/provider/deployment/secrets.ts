@@ -2,6 +2,7 @@ import type { Target } from '../clusters/target';
 import { KubeError } from '../kube/client';
 import { encodeSecretData, type Pod, pods, type Secret, secretText } from '../kube/objects';
 import { ANNOTATION, LABEL, selectorOf } from '../marks';
+import type { Ledgers } from '../token/ledgers';
 import { anchorName, caSecretName, prefixOfAgent, tokenLabel, tokenSecretName } from './names';
 import { hasEnded } from './pods';
 import { FALLBACK_KEY, fallbackIn, type Revision } from './revision';
@@ -46,21 +47,31 @@ export async function ensureAnchor(writer: Writer, fallback: Revision): Promise<
   if (fallbackIn(anchor)?.name !== fallback.name) await writer.patch(writer.target.secrets, anchor, { data: data() });
 }
 
-/** Without `token` its value is not at hand, and the Secret stays as it is. */
+export type TokenLender = Pick<Ledgers, 'valueOf' | 'exclusively'>;
+
+/** The Secret of a token whose value is not at hand stays as it is. */
 export async function ensureSecrets(
   writer: Writer,
-  { caBundle }: Revision,
-  token: HeldToken | undefined,
+  { caBundle, tokenId }: Revision,
+  tokens: TokenLender,
 ): Promise<void> {
-  const { prefix } = writer;
+  const { prefix, target } = writer;
   if (caBundle)
     await ensureImmutable(writer, caSecretName(prefix, caBundle), ['ca.crt', caBundle], {
       labels: { [LABEL.role]: 'ca' },
     });
+  const token = tokens.valueOf(tokenId);
   if (!token) return;
-  await ensureImmutable(writer, tokenSecretName(prefix, token.id), ['token', token.secret], {
-    labels: { [LABEL.token]: tokenLabel(token.id) },
-    annotations: { [ANNOTATION.tokenId]: token.id, [ANNOTATION.poolId]: token.poolId },
+  const name = tokenSecretName(prefix, tokenId);
+  const ensure = (): Promise<void> =>
+    ensureImmutable(writer, name, ['token', token.secret], {
+      labels: { [LABEL.token]: tokenLabel(tokenId) },
+      annotations: { [ANNOTATION.tokenId]: tokenId, [ANNOTATION.poolId]: token.poolId },
+    });
+  if (writer.get(target.secrets, name)) return ensure();
+  await tokens.exclusively(tokenId, async () => {
+    if (!tokens.valueOf(tokenId)) throw new KubeError(409, `token "${tokenId}" has just been revoked`);
+    await ensure();
   });
 }
 

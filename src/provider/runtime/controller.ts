@@ -39,6 +39,8 @@ export interface Runtime {
 export class Controller<Parameters extends { fleetId?: string }, Observed extends object, External> {
   readonly queue: WorkQueue;
   readonly #lifecycle: Lifecycle<Parameters, Observed, External>;
+  /** The cache may show these with our finalizer for a moment longer, and a pass would then make records for nobody. */
+  readonly #released = new Set<string>();
 
   constructor(
     readonly store: Store<Parameters, Observed>,
@@ -60,7 +62,7 @@ export class Controller<Parameters extends { fleetId?: string }, Observed extend
 
   async #visit(key: string, depth: Depth): Promise<void> {
     const resource = this.store.get(key);
-    if (!resource) return;
+    if (!resource || this.#released.has(uidOf(resource))) return;
     const { client, secrets, recorder, metrics, log } = this.runtime;
     const tools = { client, secrets, informer: this.store.informerOf(resource), events: recorder.about(resource) };
     const pass = new ResourcePass(resource, depth === Depth.Full, tools);
@@ -106,7 +108,10 @@ export class Controller<Parameters extends { fleetId?: string }, Observed extend
     try {
       const outcome = await this.#lifecycle.run(pass);
       this.runtime.metrics.reconciled(resource, outcome);
-      if (outcome === 'gone') return undefined;
+      if (outcome === 'gone') {
+        this.#released.add(uidOf(resource));
+        return undefined;
+      }
       pass.report({ verdicts: [SYNCED] });
       this.queue.succeeded(key);
       this.queue.addAfter(key, this.#pollMs(resource));
@@ -157,6 +162,7 @@ export class Controller<Parameters extends { fleetId?: string }, Observed extend
 
   #forget(resource: Managed<Parameters, Observed>): void {
     if (!this.store.get(keyOf(resource.metadata))) this.queue.forget(keyOf(resource.metadata));
+    this.#released.delete(uidOf(resource));
     this.kind.forget?.(resource);
     this.runtime.connections.release(resource);
     this.runtime.metrics.forget(resource);

@@ -46,6 +46,10 @@ export class Book {
     this.#ledger = await this.ledgers.change(uidOf(resource), (ledger) => edit(ledger ?? blank));
   }
 
+  exclusively<T>({ id }: Entry, work: () => Promise<T>): Promise<T> {
+    return this.ledgers.exclusively(id, work);
+  }
+
   /** The earlier ledgers go only after this one has their content. */
   async inherit({ tokens, orphans, takeOver }: Inheritance): Promise<void> {
     if (tokens.length === 0 && orphans.size === 0 && !takeOver) return;

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import PQueue from 'p-queue';
 import type { HeldToken } from '../deployment/secrets';
 import { hasStatus } from '../kube/client';
 import { Informer } from '../kube/informer';
@@ -23,6 +24,7 @@ export class Ledgers {
   readonly #byOwner = new Map<string, Ledger>();
   /** Live and revoked tokens alike. */
   readonly #ownerOfToken = new Map<string, string>();
+  readonly #turns = new Map<string, PQueue>();
 
   constructor(
     private readonly home: Home,
@@ -77,6 +79,17 @@ export class Ledgers {
       );
       return { ...ledger, tokens };
     });
+  }
+
+  /**
+   * Runs `work` by itself, among all that is given for this token. Handing a token to a cluster must not fall between the
+   * check that nothing has it and its revocation, which can be seconds apart.
+   */
+  exclusively<T>(tokenId: string, work: () => Promise<T>): Promise<T> {
+    const queue =
+      this.#turns.get(tokenId) ?? new PQueue({ concurrency: 1 }).on('idle', () => this.#turns.delete(tokenId));
+    this.#turns.set(tokenId, queue);
+    return queue.add(work);
   }
 
   /** Applies `edit` to the latest version, as often as it takes: giving up could lose a token's only copy. */

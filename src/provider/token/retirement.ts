@@ -19,7 +19,11 @@ const SLOW_RECHECK_MS = 60_000;
 const HANDED_OVER = Symbol('another control plane looks after it now');
 
 /** Revokes a token if nothing needs it. Otherwise returns what does. */
-export async function retire(book: Book, token: Entry, controlPlane: string): Promise<string | undefined> {
+export function retire(book: Book, token: Entry, controlPlane: string): Promise<string | undefined> {
+  return book.exclusively(token, () => revokeUnlessNeeded(book, token, controlPlane));
+}
+
+async function revokeUnlessNeeded(book: Book, token: Entry, controlPlane: string): Promise<string | undefined> {
   const { events } = book.pass;
   const needs = await Promise.all(book.placesOf(token).map((place) => neededAt(place, token, book, controlPlane)));
   const handedOver = needs.includes(HANDED_OVER);

@@ -33,6 +33,7 @@ async function fateOf({
       events: { normal() {} },
       revisit() {},
     },
+    exclusively: (_token, work) => work(),
     placesOf: () => places,
     listed: async () => [{ id: token.id, used }],
     revoke: async () => (revoked = true),
