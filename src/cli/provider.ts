@@ -50,7 +50,7 @@ export const providerCommand = new Command('provider')
   )
   .action(async ({ poll, ...flags }: Flags) => {
     // The provider mostly waits, so it can afford to collect garbage often. That saves a quarter of its memory.
-    setFlagsFromString('--semi-space-growth-factor=1 --optimize-for-size');
+    setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=20 --optimize-for-size');
     const { runProvider } = await import('../provider/provider');
     await runProvider({ ...flags, pollMs: poll });
   });

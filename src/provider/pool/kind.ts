@@ -47,6 +47,7 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
     // New bounds and credentials take effect even while the pool cannot be read.
     const known = this.services.scaler.groups.get(uidOf(resource))?.binding;
     if (known) this.#scale(pass, { id: known.poolId, name: known.poolName });
+    else this.#resumeScaling(pass);
     if (isDeleting(resource)) this.#awaitDependents(resource);
 
     const pool = await this.#find(pass);
@@ -206,6 +207,13 @@ export class PoolKind implements ManagedKind<PoolParameters, PoolObservation, Fo
     if (!settings) return this.services.scaler.unbind(resource);
     const { account, spec } = connection;
     this.services.scaler.bind(resource, { account, poolId: id, poolName: name, settings, maxAgents: spec.maxAgents });
+  }
+
+  /** After a restart, reading hundreds of pools takes a minute. Status will do, unless a permission rests on the name. */
+  #resumeScaling(pass: PoolPass): void {
+    const { id, name, location } = pass.resource.status?.atProvider ?? {};
+    const current = id === externalNameOf(pass.resource) && location === locationOf(pass);
+    if (id && name && current && !pass.connection.spec.allowedPoolNames) this.#scale(pass, { id, name });
   }
 
   /** Deleting a pool revokes its tokens, so agents and then tokens must have gone first. */

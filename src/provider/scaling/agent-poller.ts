@@ -5,6 +5,8 @@ import { agentReading, type Feed } from './feed';
 import { NO_PULSE, rhythmOf, takePulse } from './heartbeat';
 
 const INTERVAL_MS = { hurried: 250, hot: 1_000, resting: 1_000, empty: 10_000, failing: 3_000 };
+/** A long list in which nobody works is read less often: five seconds apart for a thousand agents. */
+const REST_MS_PER_AGENT = 5;
 /** When the budget cannot serve every pool on time, one that something waits for is read this much more often. */
 const HOT_WEIGHT = 6;
 /** The rest of the general budget is left for creating and checking things. */
@@ -54,7 +56,11 @@ export class AgentPoller {
       const { startedAt, reading } = this.#progressOf(feed);
       if (reading) continue;
       const state = stateOf(feed, startedAt, now);
-      const dueAt = Math.max(startedAt + INTERVAL_MS[state], this.#nextStartAt);
+      const restMs = state === 'resting' ? (feed.agents?.agents.length ?? 0) * REST_MS_PER_AGENT : 0;
+      const dueAt = Math.max(
+        startedAt + Math.max(INTERVAL_MS[state], Math.min(restMs, INTERVAL_MS.empty)),
+        this.#nextStartAt,
+      );
       const weight = state === 'hot' || state === 'hurried' ? HOT_WEIGHT : 1;
       // However quiet a pool is, it goes first before its reading would count as stale.
       const urgency = now - startedAt > overdueMs ? now - startedAt : ((now - startedAt) / INTERVAL_MS[state]) * weight;

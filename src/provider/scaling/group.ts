@@ -61,6 +61,8 @@ export class Group {
   #pending: NodeJS.Immediate | undefined;
   readonly #startedAt = Date.now();
   #reportedAt = 0;
+  /** Whether the latest counts have gone out. */
+  #told = false;
   #unsettledSince: number | undefined;
 
   constructor(
@@ -77,6 +79,17 @@ export class Group {
     }
     this.binding = binding;
     this.invalidate();
+  }
+
+  /** Whether no delay is running, so that only news or a schedule can change anything. */
+  get atRest(): boolean {
+    const { plan, feed } = this;
+    if (!plan || !this.#told || feed.hotUntil > Date.now() || feed.agentFailure || feed.queueFailure) return false;
+    return (
+      plan.peaks.length === 1 &&
+      this.#unsettledSince === undefined &&
+      [...plan.shares.values()].every(({ health }) => health.state === 'Healthy')
+    );
   }
 
   /** Plans again soon, or sooner if someone asks for an assignment. */
@@ -200,8 +213,9 @@ export class Group {
   /** Conditions go out at once. Counts wait, because Crossplane stops listening to a composite that changes often. */
   #publish(pool: PoolResource, report: Report<PoolObservation>, now: number): void {
     const urgent = !isDeepStrictEqual(report.verdicts, this.report?.verdicts);
-    if (!urgent && (now - this.#reportedAt < COUNTS_EVERY_MS || isDeepStrictEqual(report, this.report))) return;
-    [this.report, this.#reportedAt] = [report, now];
+    this.#told = isDeepStrictEqual(report, this.report);
+    if (this.#told || (!urgent && now - this.#reportedAt < COUNTS_EVERY_MS)) return;
+    [this.report, this.#reportedAt, this.#told] = [report, now, true];
     this.around.reportChanged(pool);
   }
 }

@@ -24,6 +24,10 @@ export interface Share {
   singleUseSupply?: number;
   /** Agents that are registered, heard from and not draining. */
   delivered: number;
+  /** Its Pods have yet to be looked at, so some of those agents may have been told to stop. */
+  unchecked?: boolean;
+  /** Agents that have missed their pings, as all do in an outage of HCP Terraform. */
+  silent?: number;
   busy: number;
   registrations: number;
   blocked?: Trouble;
@@ -185,20 +189,18 @@ function makeBeforeBreak(
   atLimit: boolean,
 ): Map<string, SharePlan> {
   // Agents that an earlier plan let go of may still be listed.
-  const keptBy = (share: Judged): number =>
-    share.role === 'local' && !share.blocked
-      ? Math.min(share.delivered, share.last?.desired ?? Infinity)
-      : share.delivered;
+  const keptBy = (share: Judged, agents = share.delivered): number =>
+    share.role === 'local' && !share.blocked ? Math.min(agents, share.last?.desired ?? Infinity) : share.delivered;
   const awaitsSlot =
     atLimit && shares.some((share) => share.health.state !== 'Failing' && share.delivered < share.asked);
-  let spare = sum(shares, keptBy) - needed + (awaitsSlot ? 1 : 0);
+  let spare = sum(shares, (share) => (share.unchecked ? 0 : keptBy(share))) - needed + (awaitsSlot ? 1 : 0);
 
   const leavingFirst = shares.toSorted((a, b) => Number(b.leaving) - Number(a.leaving));
   return new Map(
     leavingFirst.map((share) => {
       const { key, asked, owed, count, standing, health, role, leaving, blocked } = share;
       const least = Math.max(asked, leaving ? 0 : share.busy);
-      const kept = Math.max(least, keptBy(share));
+      const kept = Math.max(least, keptBy(share, share.delivered + (spare < 0 ? (share.silent ?? 0) : 0)));
       const released = role === 'local' && !blocked ? Math.max(0, Math.min(kept - least, spare)) : 0;
       spare -= released;
       return [key, { asked, owed, count, standing, health, desired: role === 'peer' ? asked : kept - released }];

@@ -128,6 +128,7 @@ export class RunPoller {
     const { done, ...rest } = reading;
     // A run's plan and its apply are two jobs, each with a wait of its own.
     const waiting = runs.filter(({ status }) => status !== POLICY_STATUS).map(({ id, phase }) => `${id}/${phase}`);
+    const { queue: last, queueFailure } = feed;
     feed.queueFailure = undefined;
     // A first page is news only if it shows more than we knew.
     if (!done && waiting.length <= (feed.queue?.waiting ?? -1)) return;
@@ -145,7 +146,9 @@ export class RunPoller {
       confirmAfter,
     };
     if (confirmAfter) feed.hurry();
-    feed.notify();
+    // One answer serves hundreds of pools, and for most it only says again that nothing waits.
+    const stillEmpty = runs.length === 0 && last?.waiting === 0 && !last.policyJob && last.complete && reading.complete;
+    if (!stillEmpty || queueFailure) feed.notify();
   }
 }
 

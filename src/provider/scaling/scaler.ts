@@ -10,6 +10,7 @@ import { isFixed } from './total';
 
 /** Delays and schedules fall due between readings. */
 const TICK_MS = 1_000;
+const TICKS_AT_REST = 10;
 
 interface Services {
   pools: Store<PoolParameters, PoolObservation>;
@@ -41,7 +42,11 @@ export class Scaler {
       if (!isDeepStrictEqual(ties(current), ties(previous))) this.#membership = undefined;
       if (current) this.groupOf(current)?.invalidate();
     });
-    setInterval(() => this.groups.forEach((group) => group.invalidate()), TICK_MS).unref();
+    let ticks = 0;
+    setInterval(() => {
+      const everyone = ++ticks % TICKS_AT_REST === 0;
+      for (const group of this.groups.values()) if (everyone || !group.atRest) group.invalidate();
+    }, TICK_MS).unref();
   }
 
   bind(pool: PoolResource, binding: Binding): void {

@@ -86,6 +86,8 @@ export class Survey {
           leaving: drain || (isDeleting(deployment) && !frozen),
           singleUseSupply: mode === 'Job' && !view.rollingOut ? view.pods : undefined,
           delivered: serving.length,
+          unchecked: view.role === 'local' && !frozen && !view.blocked && !view.podState,
+          silent: view.podState && silent.length,
           busy: busyIn(serving).length,
           registrations,
           blocked: view.blocked,

@@ -123,3 +123,19 @@ test('a lost cluster gets nothing, and a paused one is counted as it is', () => 
   const shares = [share('a'), share('lost', { role: 'lost' }), share('paused', { role: 'paused', delivered: 2 })];
   expect(desiredIn(plan(inputOf({ shares, waiting: 7 })))).toEqual({ a: 5, lost: 0, paused: 2 });
 });
+
+test('a drained cluster does not give way to agents whose Pods nobody has looked at, since they may be stopping', () => {
+  const desiredWith = (unchecked) => {
+    const shares = [share('old', { leaving: true, delivered: 4 }), share('back', { delivered: 4, unchecked })];
+    return desiredIn(plan(inputOf({ shares, settings: { minReplicas: 4, maxReplicas: 4 } }))).old;
+  };
+  expect([desiredWith(true), desiredWith(false)]).toEqual([4, 0]);
+});
+
+test('a drained cluster keeps agents that have only missed their pings, until their replacements register', () => {
+  const desiredWith = (delivered) => {
+    const shares = [share('old', { leaving: true, silent: 4 }), share('new', { delivered })];
+    return desiredIn(plan(inputOf({ shares, settings: { minReplicas: 4, maxReplicas: 4 } }))).old;
+  };
+  expect([desiredWith(0), desiredWith(4)]).toEqual([4, 0]);
+});
