@@ -42,7 +42,7 @@ export const autoscaling = withRules(
     spareReplicas: count
       .optional()
       .describe('Idle agents to keep beyond known demand. The default is 1. Set 0 to reach zero agents.'),
-    scaleDownDelay: duration.optional().describe('How long demand stays lower before agents go. The default is 30s.'),
+    scaleDownDelay: duration.optional().describe('How long demand stays lower before agents go. The default is 15s.'),
     schedules: z.array(schedule).max(LIMITS.schedules).optional().describe('Higher minimums for certain hours.'),
     targetWorkspaces: z
       .array(targetWorkspace)

@@ -209,7 +209,7 @@ spec:
                       minimum: 0
                       maximum: 10000
                     scaleDownDelay:
-                      description: How long demand stays lower before agents go. The default is 30s.
+                      description: How long demand stays lower before agents go. The default is 15s.
                       type: string
                       maxLength: 32
                       pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$

@@ -3,7 +3,7 @@ import { durationMs } from '../../../apis/duration';
 import { scheduledMinimum } from './schedule';
 
 const DEFAULT_SPARES = 1;
-const DEFAULT_SCALE_DOWN_DELAY = '30s';
+const DEFAULT_SCALE_DOWN_DELAY = '15s';
 
 /** The pool's work, counted once. */
 export interface Demand {
