@@ -82,6 +82,8 @@ export function measureDemand({ own, draining, spent, outside, queue, heartbeatM
   const { waiting = 0, arrived = 0 } = queue ?? {};
   const work = Math.max(busy.length, stillBusy.length + waiting - servedSince - Math.min(arrived, restarted.length));
 
+  const counted = new Set([...own, ...draining, ...outside].map(({ id }) => id));
+
   // Above zero once a run has been left waiting from one reading to the next.
   const backlogMs = queue ? queue.at - (queue.oldestSince ?? queue.at) : 0;
   const helpers = backlogMs > OUTSIDERS_DISTRUSTED_MS ? busyIn(outside) : outside;
@@ -89,6 +91,8 @@ export function measureDemand({ own, draining, spent, outside, queue, heartbeatM
     waiting: work - busy.length,
     busy: busy.length,
     work,
+    workAtMost:
+      waiting > 0 ? busyIn(queue?.agentsBefore ?? []).filter(({ id }) => counted.has(id)).length + waiting : undefined,
     covered: helpers.length + draining.length,
     external: outside.length,
     policyJob: queue?.policyJob ?? false,

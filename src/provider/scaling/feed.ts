@@ -19,6 +19,8 @@ export interface AgentReading {
 
 export interface QueueReading {
   at: number;
+  /** When its last page came. */
+  doneAt: number;
   waiting: number;
   /** Those of them that the reading before did not show. */
   arrived: number;

@@ -5,6 +5,8 @@ import type { Trouble } from './health';
 /** One failed request is not worth a status write. It stops shrinking all the same. */
 const REPORT_AFTER_MS = 8_000;
 const SLACK_MS = 10_000;
+/** A request that hangs is no failure until it times out. Meanwhile the reading before it must not justify shrinking. */
+const QUEUE_HOLDS_MS = 12_000;
 
 /** A pool's readings, and how far they can be trusted. */
 export interface News {
@@ -61,7 +63,10 @@ export function assessNews({ feed, account, readsRuns, now, previousQueue }: Sou
     queue,
     begun: !usesQueue || Boolean(queue ?? queueFailure),
     agentsKnown,
-    fresh: agentsKnown && agents.complete && (!usesQueue || (!queueFailure && queue?.complete === true)),
+    fresh:
+      agentsKnown &&
+      agents.complete &&
+      (!usesQueue || (!queueFailure && queue?.complete === true && now - queue.doneAt < QUEUE_HOLDS_MS)),
     blind,
     problems,
   };

@@ -139,6 +139,7 @@ export class RunPoller {
     const confirmAfter = arrived > 0 && busyIn(reading.agentsBefore).length > 0 ? Date.now() : undefined;
     feed.queue = {
       ...rest,
+      doneAt: Date.now(),
       waiting: waiting.length,
       arrived,
       policyJob: waiting.length < runs.length,

@@ -11,6 +11,8 @@ export interface Demand {
   busy: number;
   /** Jobs that have an agent or want one. Unlike `busy + waiting`, it never counts a picked-up run twice. */
   work: number;
+  /** While runs wait, the same with the doubtful ones counted. It starts no agent, but keeps those that run. */
+  workAtMost?: number;
   /** Agents outside the shares that do some of it, or stand ready to. Draining agents cover their own jobs. */
   covered: number;
   external: number;
@@ -72,7 +74,11 @@ export function decideTotal({
   const need = Math.max(0, Math.max(demand.work + spares, demand.policyJob ? 1 : 0) - demand.covered);
 
   const delayMs = durationMs(settings.scaleDownDelay ?? DEFAULT_SCALE_DOWN_DELAY);
-  const peaks = [...previous.peaks.filter((peak) => peak.need > need && now - peak.at < delayMs), { need, at: now }];
+  const justified = Math.max(need, Math.min(previous.total, (demand.workAtMost ?? 0) + spares - demand.covered));
+  const peaks = [
+    ...previous.peaks.filter((peak) => peak.need > justified && now - peak.at < delayMs),
+    { need: justified, at: now },
+  ];
   // Doubt holds the total but does not restart the delay, or one failed request an hour would keep a fleet large for good.
   const kept = Math.max(peaks[0]?.need ?? need, demand.mayShrink ? 0 : previous.total);
   const lingering = Math.min(kept, singleUseSupply ?? Infinity);

@@ -178,7 +178,7 @@ describe('growing and shrinking', () => {
     const runs = fleet.hold(5);
     await world.pass(MINUTE);
     world.finish(runs.slice(2));
-    await world.pass(20 * SECOND);
+    await world.pass(5 * SECOND);
     const { a } = fleet.clusters;
     const resize = a.resize.bind(a);
     let job;
