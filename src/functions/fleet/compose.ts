@@ -13,7 +13,8 @@ import { resolveSpec } from './spec';
 import { statusOf, withReadiness } from './status';
 import { cut } from './text';
 
-const RERUN_SECONDS = 5;
+/** Someone waits for a fleet that is starting. One in trouble can stay unready for days. */
+const RERUN_SECONDS = { starting: 2, otherwise: 5 };
 
 /** Composes one fleet, or refuses it whole: Crossplane would delete whatever a partial answer left out. */
 export function composeFleet(request: FunctionRequest): Answer {
@@ -47,12 +48,15 @@ function compose(request: FunctionRequest, input: FunctionInput): Answer {
   if (taken) throw new Refusal(`an earlier step already composes "${taken.key}"; set a distinct input.resourcePrefix`);
 
   const status = withoutEmptyObjects(statusOf(fleet.spec, members));
+  const condition = degraded(members, fleet.prefix);
+  const unready = resources.some(({ ready }) => !ready);
   // An open circuit breaker drops events for good, and creating a fleet is enough to open it.
-  const mayMissEvents = conditionOf(composite, 'Responsive')?.status === 'False' || resources.some((r) => !r.ready);
+  const mayMissEvents = unready || conditionOf(composite, 'Responsive')?.status === 'False';
+  const rerunSeconds = RERUN_SECONDS[unready && !condition.holds ? 'starting' : 'otherwise'];
   return {
     resources,
     composite: status && withFieldsAt(decodeStruct(structOf(request.desired.composite)), statusPath, status),
-    condition: degraded(members, fleet.prefix),
-    ttlSeconds: mayMissEvents ? RERUN_SECONDS : undefined,
+    condition,
+    ttlSeconds: mayMissEvents ? rerunSeconds : undefined,
   };
 }

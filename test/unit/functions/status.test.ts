@@ -55,7 +55,8 @@ describe('reruns', () => {
   });
 
   test('the ttl is short until the fleet is ready, and while Crossplane drops its events', () => {
-    expect(answerTo({ pool: { Serving: 'False' } }).meta.ttl).toEqual({ seconds: 5 });
+    expect(answerTo({ pool: { Serving: 'False' } }).meta.ttl).toEqual({ seconds: 2 });
+    expect(answerTo({ pool: { Serving: 'False', Degraded: 'True' } }).meta.ttl).toEqual({ seconds: 5 });
     const status = { conditions: [{ type: 'Responsive', status: 'False' }] };
     expect(answerTo({}, { status }).meta.ttl).toEqual({ seconds: 5 });
   });
