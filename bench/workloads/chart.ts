@@ -24,16 +24,25 @@ export function chart(results: Result[]): string {
     text(x(maxIdle * part), HEIGHT - BOTTOM + 18, maxIdle * part, 'text-anchor="middle"'),
   ]);
   const colours = ['#0969da', '#9a6700', '#cf222e'];
+  const leastIdle = Math.min(...results.map(({ idleMinutes }) => idleMinutes));
   const series = [...new Set(results.map(({ contender }) => contender))].flatMap((name, index) => {
     const colour = colours[index % colours.length];
     const points = results.filter(({ contender }) => contender === name);
     const line = points.map(({ idleMinutes, meanWait }) => `${x(idleMinutes)},${y(meanWait)}`).join(' ');
+    // The leftmost line has room on its left, where its labels meet no neighbour.
+    const leftmost = points.some(({ idleMinutes }) => idleMinutes === leastIdle);
+    const [offset, anchor] = leftmost ? [-9, 'end'] : [9, 'start'];
     return [
       `<polyline points="${line}" fill="none" stroke="${colour}"/>`,
       text(LEFT + 12, TOP + 20 + index * 18, `● ${name}`, `fill="${colour}"`),
       ...points.flatMap(({ idleMinutes, meanWait, startupMs }) => [
         `<circle cx="${x(idleMinutes)}" cy="${y(meanWait)}" r="5" fill="${colour}"/>`,
-        text(x(idleMinutes) + 9, y(meanWait) + 4, `${startupMs / 1_000} s Pods`, `fill="${colour}"`),
+        text(
+          x(idleMinutes) + offset,
+          y(meanWait) + 4,
+          `${startupMs / 1_000} s Pods`,
+          `fill="${colour}" text-anchor="${anchor}"`,
+        ),
       ]),
     ];
   });
