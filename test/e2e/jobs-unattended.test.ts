@@ -50,6 +50,8 @@ describe('Job mode, when the provider goes away', () => {
     await s.plane.provider.kill();
     try {
       await applied([s, bare].flatMap(({ hcp }) => hcp.queueRuns(2, { pool: 'prod' })));
+      // With their records purged, Pods this short-lived look like crashes until a later one has registered.
+      await eventually(() => expect(s.hcp.agents()).toHaveLength(5));
     } finally {
       await s.plane.provider.start();
     }
