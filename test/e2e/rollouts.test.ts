@@ -105,6 +105,46 @@ describe.concurrent('a rollout', () => {
     await expectImages(s, ['agent:2']);
   });
 
+  for (const [what, edit] of [
+    ['a template with a full grace period', { podTemplate: { spec: { terminationGracePeriodSeconds: null } } }],
+    ['another pool', { pool: { name: 'other' } }],
+  ]) {
+    test(`to ${what} never signals a busy agent that a signal would kill`, async ({ scenario }) => {
+      const s = await scenario(ONE_CLUSTER);
+      for (const name of ['prod', 'other']) s.hcp.addPool(name);
+      const podTemplate = { spec: { terminationGracePeriodSeconds: 1 } };
+      const fleet = await runningFleet(s, { replicas: 2, podTemplate, pool: { management: 'Join' } });
+      const apply = await startApply(s);
+      await eventually(() => apply.pod.object.metadata.labels['tfagents.crossplane.io/protected'] === 'true');
+      const old = namesOf(livePods(s));
+      const oldLeft = () => namesOf(livePods(s)).filter((name) => old.includes(name));
+
+      await fleet.patch({ spec: edit });
+      await eventually(() => expect([servingPods(s).length >= 3, oldLeft().length]).toEqual([true, 1]));
+      await consistently(() => expect(apply.agent.draining).toBe(false), 3_000);
+      await apply.finish();
+      await eventually(() => expect([livePods(s).length, oldLeft()]).toEqual([2, []]));
+    });
+  }
+
+  test('to another pool stops no agent that a signal would kill while the old pool cannot be read', async ({
+    scenario,
+  }) => {
+    const s = await scenario(ONE_CLUSTER);
+    const [{ id }] = ['prod', 'other'].map((name) => s.hcp.addPool(name));
+    const podTemplate = { spec: { terminationGracePeriodSeconds: 1 } };
+    const fleet = await runningFleet(s, { replicas: 1, podTemplate, pool: { management: 'Join' } });
+    const apply = await startApply(s);
+    const fault = s.hcp.injectFault({ path: `${id}/agents`, effect: 404 });
+
+    await fleet.patch({ spec: { pool: { name: 'other' } } });
+    await eventually(() => expect(s.hcp.liveAgents('other')).toHaveLength(1));
+    await consistently(() => expect(apply.agent.draining).toBe(false), 3_000);
+    fault.clear();
+    await apply.finish();
+    await eventually(() => expect(livePods(s)).toHaveLength(1));
+  });
+
   test('of a template that the cluster refuses says so, and the old kind still scales', async ({ scenario }) => {
     const s = await scenario(ONE_CLUSTER);
     const fleet = await runningFleet(s, { replicas: 1 });

@@ -1,4 +1,5 @@
 import { AGENT_CONTAINER } from '../../../apis/names';
+import { survivesSignal } from '../deployment/template';
 import { shortHash } from '../hash';
 import type { Deployment, Job, Metadata, Pod } from '../kube/objects';
 import { ANNOTATION, isOurKey } from '../marks';
@@ -18,6 +19,8 @@ export type CachedPod = Pod & {
   seenAt?: number;
   /** Its agent is not restarted, as in a Job. */
   singleUse?: boolean;
+  /** A stop signal could end its run. The Pod tells, since its template may be gone and webhooks add sidecars. */
+  fragile?: boolean;
   /** Once it is deleted, how long it was given to stop. */
   graceSeconds?: number;
 };
@@ -40,6 +43,7 @@ export function leanPod({ metadata, spec, status }: Pod): CachedPod {
     metadata: leanMetadata(metadata, (key) => key === ANNOTATION.added || key === DELETION_COST || key in DO_NOT_EVICT),
     seenAt: Date.now(),
     singleUse: spec?.restartPolicy === 'Never',
+    fragile: !survivesSignal({ spec }),
     graceSeconds: metadata.deletionGracePeriodSeconds,
     status: {
       phase: status?.phase,

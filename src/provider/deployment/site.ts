@@ -1,4 +1,5 @@
 import type { Target } from '../clusters/target';
+import type { Agent } from '../hcp/agents';
 import type { Feed } from '../scaling/feed';
 import type { Trouble } from '../scaling/health';
 import type { MemberView } from '../scaling/members';
@@ -41,6 +42,7 @@ export class Site {
   readonly #registered = new Set<string>();
   #stock: { value: Stock; at: number } | undefined;
   #fallback: Revision | undefined;
+  #busyElsewhere: Agent[] = [];
   #agentStates = '';
   #stopTarget: (() => void) | undefined;
   #stopFeed: (() => void) | undefined;
@@ -64,7 +66,7 @@ export class Site {
   follow(feed: Feed | undefined): void {
     if (feed === this.feed) return;
     this.#stopFeed?.();
-    [this.feed, this.#stock] = [feed, undefined];
+    [this.feed, this.#stock, this.#busyElsewhere] = [feed, undefined, []];
     this.#stopFeed = feed?.listen(() => {
       const states =
         feed.agents?.byPrefix
@@ -84,13 +86,22 @@ export class Site {
     return (this.#fallback = fallbackIn(anchor) ?? this.#fallback);
   }
 
+  /** The tokens in the cluster that are not for the pool that it follows. */
+  get earlierTokens(): { id: string; poolId: string }[] {
+    return this.target ? heldTokens(this.target, this.prefix).filter(({ poolId }) => poolId !== this.feed?.poolId) : [];
+  }
+
+  noteBusyElsewhere(agents: Agent[]): void {
+    [this.#busyElsewhere, this.#stock] = [agents, undefined];
+  }
+
   stock(): Stock {
     if (!this.target) throw new Error(`cluster "${this.cluster}" is not connected`);
     const now = Date.now();
     if (!this.#stock || now - this.#stock.at > STOCK_TTL_MS) {
-      const elsewhere = heldTokens(this.target, this.prefix).filter(({ poolId }) => poolId !== this.feed?.poolId);
       const value = takeStock(this.target, this.prefix, {
-        otherPools: new Set(elsewhere.map(({ id }) => tokenLabel(id))),
+        otherPools: new Set(this.earlierTokens.map(({ id }) => tokenLabel(id))),
+        busyElsewhere: this.#busyElsewhere,
         reading: this.feed?.agents,
         registered: this.#registered,
         now,

@@ -4,7 +4,6 @@ import type { Goal } from './goal';
 import { createdAt } from './pods';
 import { planRollout, type Rollout, type Standing } from './rollout';
 import { emptyLot, type Lot } from './stock';
-import { survivesSignal } from './template';
 
 /** Agents are chosen for removal only from a reading this young. */
 const VICTIM_READING_MS = 2_000;
@@ -35,7 +34,7 @@ export function nextStep(goal: Goal, situation: Situation): Step {
   let needsReading = false;
   for (const lot of working) {
     // Emptying a share needs no reading: all its agents go, and each finishes its job.
-    if (goal.retiring && goal.desired === 0 && maySignal(lot, goal)) sizes.set(lot.revision, 0);
+    if (goal.retiring && goal.desired === 0 && maySignal(lot)) sizes.set(lot.revision, 0);
     else if (!informed && (sizes.get(lot.revision) ?? 0) < lot.size) {
       sizes.set(lot.revision, lot.size);
       needsReading = true;
@@ -52,7 +51,7 @@ function rolloutOf(lots: Lot[], goal: Goal, { refused, now }: Situation): Rollou
     // An old agent that may yet be heard from again goes, like any other, only when its replacement has registered.
     const present = lot.revision === wanted.name ? lot.serving : Math.min(lot.size, lot.serving + lot.silent);
     const [serving, busy] = [present - finishing(lot), lot.busy - finishing(lot)];
-    return { revision: lot.revision, serving, busy, maySignal: maySignal(lot, goal) };
+    return { revision: lot.revision, serving, busy, maySignal: maySignal(lot) };
   };
   const lot = lots.find(({ revision }) => revision === wanted.name) ?? emptyLot(wanted.name);
   const proven = wanted.name === fallback.name;
@@ -87,9 +86,8 @@ function standstill(lots: Lot[], { fallback, desired }: Goal): Rollout {
   return { sizes: sizes.set(fallback.name, Math.max(0, desired - elsewhere)), promote: false };
 }
 
-/** Templates older than the fallback are not kept. Nothing suggests that they differed in this. */
-function maySignal({ revision }: Lot, { wanted, fallback }: Goal): boolean {
-  return survivesSignal((revision === wanted.name ? wanted : fallback).template);
+function maySignal({ units }: Lot): boolean {
+  return !units.some(({ pod }) => pod?.fragile);
 }
 
 function hasRevokedToken({ deployment, jobs, pods }: Lot, { revoked }: Goal): boolean {

@@ -92,13 +92,15 @@ interface Knowledge {
   registered: Set<string>;
   /** The labels of tokens that are not for the pool that was read. */
   otherPools?: Set<string>;
+  /** The busy agents of those pools, where they were looked up. */
+  busyElsewhere?: Agent[];
   now: number;
 }
 
 export function takeStock(
   target: Pick<Target, 'pods' | 'deployments' | 'jobs'>,
   prefix: string,
-  { reading, registered, now, otherPools }: Knowledge,
+  { reading, registered, now, otherPools, busyElsewhere = [] }: Knowledge,
 ): Stock {
   const ours = target.pods.indexed(prefix).filter(({ metadata }) => prefixOfAgent(metadata.name) === prefix);
   const pods = new Map(ours.map((pod) => [pod.metadata.name, pod]));
@@ -108,7 +110,9 @@ export function takeStock(
   const sight = { podState: (name: string) => podState(pods.get(name)) };
   const census = reading ? takeCensus(agents, reading, sight) : { serving: [], draining: [], silent: [], gone: [] };
   // A silent agent that was busy may still be applying, so it is protected like one that is heard from.
-  const agentOf = new Map([...census.serving, ...busyIn(census.silent)].map((agent) => [agent.name, agent]));
+  const agentOf = new Map(
+    [...busyElsewhere, ...census.serving, ...busyIn(census.silent)].map((agent) => [agent.name, agent]),
+  );
 
   const lots = new Map<string, Lot>();
   const lotOf = ({ metadata }: KubeObject): Lot => {

@@ -1,15 +1,11 @@
 import { expect, test } from 'vitest';
 import { nextStep } from '../../../src/provider/deployment/step';
 import { emptyLot } from '../../../src/provider/deployment/stock';
-import { GRACE_SECONDS } from '../../../src/provider/deployment/template';
 import { LABEL } from '../../../src/provider/marks';
 
 const NOW = 1e12;
 const FRESH = { complete: true, doneAt: NOW };
-const revision = (name, grace = GRACE_SECONDS) => ({
-  name,
-  template: { spec: { containers: [{}], terminationGracePeriodSeconds: grace } },
-});
+const revision = (name) => ({ name });
 const lot = (name, size, more = {}) => ({ ...emptyLot(name), size, serving: size, seen: size > 0, ...more });
 const unread = (name, size) => lot(name, size, { serving: 0, seen: false });
 
@@ -56,7 +52,8 @@ test('with no reading, growth goes to the proven revision', () => {
 test('a drain needs no reading, unless a signal could end a run', () => {
   const drain = { desired: 0, retiring: true };
   expect(step([unread('new', 1), unread('old', 2)], drain)).toMatchObject({ new: 0, old: 0 });
-  expect(step([unread('old', 2)], { ...drain, fallback: revision('old', 30) })).toMatchObject({ old: 2 });
+  const units = [{ pod: { fragile: true } }, { pod: { fragile: true } }];
+  expect(step([{ ...unread('old', 2), units }], drain)).toMatchObject({ old: 2 });
 });
 
 test('agents on a revoked token are replaced at once, whatever the list says of them', () => {
