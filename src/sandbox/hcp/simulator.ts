@@ -78,10 +78,6 @@ export class Simulator extends Organization implements ServerSettings {
     return this.#server.faults.add(options);
   }
 
-  clearFaults(): void {
-    this.#server.faults.clear();
-  }
-
   /** The request log, in order of arrival. */
   requests(matcher: RequestMatcher = {}): LoggedRequest[] {
     return this.#server.log.filter((request) => matches(request, matcher));

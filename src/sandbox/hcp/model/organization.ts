@@ -231,10 +231,6 @@ export class Organization {
     return this.model.registry.peakLive;
   }
 
-  resetPeakLiveAgents(): void {
-    this.model.registry.peakLive = this.model.registry.live.size;
-  }
-
   /** Stops every timer and agent, so that no Pod goes on waiting for a held run. */
   end(): void {
     this.model.world.end();
