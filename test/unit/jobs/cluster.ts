@@ -1,5 +1,6 @@
 import { leanJob, leanPod } from '../../../src/provider/clusters/cached';
 import { emptyLot, takeStock } from '../../../src/provider/deployment/stock';
+import { GRACE_SECONDS } from '../../../src/provider/deployment/template';
 import { ANNOTATION, LABEL } from '../../../src/provider/marks';
 import { agentReading } from '../../../src/provider/scaling/feed';
 
@@ -44,8 +45,9 @@ export function pod(id, state, { age = 5, suffix = 'x', grace, restartPolicy = '
     ...(grace && { deletionTimestamp: ago(-grace), deletionGracePeriodSeconds: grace }),
   };
   const containerStatuses = state && [{ name: 'tfc-agent', image: 'agent:1', state }];
+  const spec = { restartPolicy, containers: [{ name: 'tfc-agent' }], terminationGracePeriodSeconds: GRACE_SECONDS };
   return {
-    ...leanPod({ metadata, spec: { restartPolicy }, status: { phase, containerStatuses, ...status } }),
+    ...leanPod({ metadata, spec, status: { phase, containerStatuses, ...status } }),
     seenAt: NOW,
   };
 }
