@@ -6,7 +6,7 @@ import type { Target } from '../clusters/target';
 import { ANNOTATION, LABEL, MANAGED_BY } from '../marks';
 import type { Events } from '../runtime/events';
 
-const WRITES_AT_ONCE = 12;
+const WRITES_AT_ONCE = 8;
 
 export function pointerTo(annotation: string): string {
   return `/metadata/annotations/${annotation.replaceAll('/', '~1')}`;

@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { setImmediate } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { keyOf, type KubeObject, type ObjectRef, type ResourceType } from './objects';
 import { Transport } from './transport';
@@ -184,6 +185,8 @@ export class KubeClient {
       bodyTimeout: timeoutMs,
     });
     const text = await body.text();
+    // undici frees the connection one turn of the event loop later. A request made sooner would open another.
+    await setImmediate();
     if (statusCode >= 300) throw refusal(statusCode, text);
     return JSON.parse(text) as T;
   }

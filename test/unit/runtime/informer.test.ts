@@ -11,9 +11,10 @@ const object = (name, resourceVersion) => ({ metadata: { name, resourceVersion: 
 
 /** A real API server cannot be made to expire a watch or fall silent on cue, so this one is scripted. */
 async function scripted(list) {
-  const state = { list, watches: [] };
+  const state = { list, watches: [], sockets: new Set() };
   const server = createServer((request, response) => {
     const query = new URL(request.url, 'http://127.0.0.1').searchParams;
+    state.sockets.add(request.socket);
     if (!query.has('watch')) return response.end(JSON.stringify(state.list));
     response.flushHeaders();
     const send = (type, sent) => response.write(`${JSON.stringify({ type, object: sent })}\n`);
@@ -26,14 +27,15 @@ async function scripted(list) {
     { name: 'u' },
   );
   const changes = [];
-  const informer = new Informer(new KubeClient(config, { watchSilenceMs: 1_500 }), secrets, {
+  const client = new KubeClient(config, { watchSilenceMs: 1_500 });
+  const informer = new Informer(client, secrets, {
     onChange: (current, previous) => changes.push(`${current ? 'put' : 'gone'} ${(current ?? previous).metadata.name}`),
   });
   onTestFinished(() => {
     informer.stop();
     server.close();
   });
-  return { informer, changes, state, watch: (index) => eventually(() => state.watches[index] ?? false) };
+  return { client, informer, changes, state, watch: (index) => eventually(() => state.watches[index] ?? false) };
 }
 
 test('after a 410 it lists again, and reports what changed meanwhile', async () => {
@@ -63,4 +65,12 @@ test('our own write is not undone by older events, nor does it bring back what w
   await eventually(() => changes.includes('gone a'));
   informer.remember(object('a', 5));
   expect(changes).toEqual(['put a', 'put a', 'gone a']);
+});
+
+test('requests that follow one another share a connection', async () => {
+  const { client, state, watch } = await scripted({ items: [], metadata: { resourceVersion: '2' } });
+  await watch(0);
+  state.sockets.clear();
+  for (let count = 0; count < 10; count++) await client.list(secrets);
+  expect(state.sockets.size).toBe(1);
 });
