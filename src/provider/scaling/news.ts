@@ -32,14 +32,13 @@ export function assessNews({ feed, account, readsRuns, now, previousQueue }: Sou
   const { agents } = feed;
   const blind = readsRuns && account.runPoller.unavailable && !feed.agentFailure;
   const usesQueue = readsRuns && !blind;
-  const late = (at: number | undefined, roundMs: number, what: string): Failure | undefined =>
-    at !== undefined && now - at > roundMs + SLACK_MS
+  // A poller looks at every pool to tell its round, so it is not asked about a reading that is plainly recent.
+  const late = (at: number | undefined, poller: { roundMs: number }, what: string): Failure | undefined =>
+    at !== undefined && now - at > SLACK_MS && now - at > SLACK_MS + poller.roundMs
       ? { message: `the pool's ${what} have not been read lately`, since: at }
       : undefined;
-  const agentFailure = feed.agentFailure ?? late(agents?.at, account.agentPoller.roundMs, 'agents');
-  const queueFailure = usesQueue
-    ? (feed.queueFailure ?? late(feed.queue?.at, account.runPoller.roundMs, 'runs'))
-    : undefined;
+  const agentFailure = feed.agentFailure ?? late(agents?.at, account.agentPoller, 'agents');
+  const queueFailure = usesQueue ? (feed.queueFailure ?? late(feed.queue?.at, account.runPoller, 'runs')) : undefined;
 
   const problems: Trouble[] = [];
   const failure = [agentFailure, queueFailure].find(

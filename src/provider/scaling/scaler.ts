@@ -3,6 +3,7 @@ import type { DeploymentObservation, DeploymentParameters } from '../../../apis/
 import type { PoolObservation, PoolParameters } from '../../../apis/agent-pool';
 import { isDeleting, keyOf, type KubeObject } from '../kube/objects';
 import { externalNameOf, mayUse, tenantOf, uidOf } from '../runtime/managed';
+import { Shared } from '../runtime/shared';
 import type { Store } from '../runtime/store';
 import { type Binding, type DeploymentResource, Group, type PoolResource } from './group';
 import type { MemberView } from './members';
@@ -24,6 +25,8 @@ interface Services {
 /** Keeps one autoscaler for each AgentPool that has `autoscaling`, and knows which deployments belong to which. */
 export class Scaler {
   readonly groups = new Map<string, Group>();
+  /** The UIDs of the groups that follow demand, by their pool. */
+  readonly #scaled = new Shared<string>();
   #membership: { poolOf: Map<string, PoolResource>; deploymentsOf: Map<string, string[]> } | undefined;
 
   constructor(private readonly services: Services) {
@@ -64,6 +67,8 @@ export class Scaler {
         rival: () => this.#rivalOf(uid),
       });
     this.groups.set(uid, group);
+    if (isFixed(binding.settings)) this.#scaled.release(uid);
+    else this.#scaled.hold(uid, placeOf(binding), () => binding.poolId);
     group.bind(binding);
   }
 
@@ -71,6 +76,7 @@ export class Scaler {
     const group = this.groups.get(uidOf(pool));
     group?.close();
     this.groups.delete(uidOf(pool));
+    this.#scaled.release(uidOf(pool));
     for (const { uid } of group?.shares ?? []) {
       const deployment = this.services.deployments.byUid(uid);
       if (deployment) this.services.assigned(deployment);
@@ -117,15 +123,17 @@ export class Scaler {
 
   /** Two autoscalers would each take the other's agents for outsiders, and hand the work back and forth. */
   #rivalOf(uid: string): string | undefined {
-    const { poolId, account } = this.groups.get(uid)?.binding ?? {};
-    const [oldest] = [...this.groups]
-      .filter(([, { binding }]) => binding.poolId === poolId && !isFixed(binding.settings))
-      .filter(([, { binding }]) => binding.account.hcp.client.address === account?.hcp.client.address)
-      .flatMap(([other]) => this.services.pools.byUid(other) ?? [])
+    const binding = this.groups.get(uid)?.binding;
+    const [oldest] = (binding ? this.#scaled.usersOf(placeOf(binding)) : [])
+      .flatMap((other) => this.services.pools.byUid(other) ?? [])
       .filter((pool) => uidOf(pool) === uid || !isDeleting(pool))
       .sort(oldestFirst);
     return oldest && uidOf(oldest) !== uid ? `AgentPool "${keyOf(oldest.metadata)}"` : undefined;
   }
+}
+
+function placeOf({ account, poolId }: Binding): string {
+  return `${account.hcp.client.address} ${poolId}`;
 }
 
 /** Creation times have whole seconds, so the key breaks ties. */
