@@ -270,6 +270,17 @@ describe.concurrent('moving clusters', () => {
     await eventually(() => expect(s.hcp.tokens('shared')).toEqual([]));
     expect(shared.name).toBe('shared');
   });
+
+  test('a pool ID moves a fleet off the pool that it made, which stays', async ({ scenario }) => {
+    const s = await scenario(ONE_CLUSTER);
+    const shared = s.hcp.addPool('shared');
+    const fleet = await runningFleet(s, { replicas: 2, clusters: inClusters('a') });
+    s.monitor.armFloor(2);
+    await fleet.patch({ spec: { pool: { id: shared.id } } });
+    await eventually(() => s.hcp.liveAgents('shared').length === 2);
+    await eventually(() => expect(s.hcp.tokens('prod')).toEqual([]));
+    expect([s.hcp.pool('prod').name, shared.name]).toEqual(['prod', 'shared']);
+  });
 });
 
 describe.concurrent('eviction', () => {

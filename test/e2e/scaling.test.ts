@@ -173,6 +173,17 @@ describe.concurrent('autoscaling', () => {
     ).toEqual(Array(4).fill(value));
   });
 
+  test('runs are asked for no more often than the config allows', async ({ scenario }) => {
+    const s = await scenario({ clusters: ['a'] });
+    await s.config.patch({ spec: { runListRequestsPerMinute: 5 } });
+    await readyFleet(s);
+    const lists = () => s.hcp.requests({ path: /\/runs$/ });
+    await eventually(() => lists().length > 0);
+    // The default would ask every three seconds.
+    await consistently(() => expect(lists()).toHaveLength(1), 5_000);
+    await allPlanning(s.hcp.queueRuns(1, HELD));
+  });
+
   test('a server with no run list is scaled from busy agents and a spare, and the claim says so', async ({
     scenario,
   }) => {

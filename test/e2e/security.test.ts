@@ -252,7 +252,11 @@ describe.concurrent('an administrator', () => {
     onTestFinished(proxy.stop);
     s.monitor.addSecret("a proxy's password", 'hunter2hunter2');
     await s.secret('ca').apply({ stringData: { 'ca.crt': tls.cert } });
-    const agentProxy = { httpsProxy: 'http://agent:hunter2hunter2@127.0.0.1:1', noProxy: '.svc' };
+    const agentProxy = {
+      httpProxy: 'http://127.0.0.1:2',
+      httpsProxy: 'http://agent:hunter2hunter2@127.0.0.1:1',
+      noProxy: '.svc',
+    };
     await s.patchCluster('b', { proxy: agentProxy });
     const through = (credentials, noProxy = '') =>
       s.config.patch({
@@ -271,6 +275,7 @@ describe.concurrent('an administrator', () => {
     expect(proxy.tunnels()).toBeGreaterThan(0);
     const [a, b] = s.clusters.map(({ nodes, namespace }) => nodes.pods(namespace)[0].env);
     expect(b).toMatchObject({
+      HTTP_PROXY: agentProxy.httpProxy,
       HTTPS_PROXY: agentProxy.httpsProxy,
       https_proxy: agentProxy.httpsProxy,
       NO_PROXY: '.svc',
@@ -281,6 +286,16 @@ describe.concurrent('an administrator', () => {
     await through('robot:hunter2hunter2', 'example.invalid, 127.0.0.1');
     await s.fleet('prod', { ...twoAgents, pool: { name: 'direct' } });
     await eventually(() => s.hcp.pool('direct') !== undefined);
+  });
+
+  test('can send the provider through a proxy to a server without TLS', async ({ scenario, onTestFinished }) => {
+    const s = await scenario();
+    const proxy = await startProxy(Number(new URL(s.hcp.address).port), 'robot:secret');
+    onTestFinished(proxy.stop);
+    await s.config.patch({ spec: { proxy: { httpProxy: `http://robot:secret@127.0.0.1:${proxy.port}` } } });
+    await s.fleet('prod', twoAgents);
+    await expectAgents(s, { a: 1, b: 1 });
+    expect(proxy.tunnels()).toBeGreaterThan(0);
   });
 });
 
