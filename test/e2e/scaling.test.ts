@@ -178,10 +178,9 @@ describe.concurrent('autoscaling', () => {
     await s.config.patch({ spec: { runListRequestsPerMinute: 5 } });
     await readyFleet(s);
     const lists = () => s.hcp.requests({ path: /\/runs$/ });
-    await eventually(() => lists().length > 0);
-    // The default would ask every three seconds.
-    await consistently(() => expect(lists()).toHaveLength(1), 5_000);
-    await allPlanning(s.hcp.queueRuns(1, HELD));
+    const [first, second] = await eventually(() => lists().length > 1 && lists());
+    // They leave twelve seconds apart, and three by default.
+    expect(second.at - first.at).toBeGreaterThan(7_000);
   });
 
   test('a server with no run list is scaled from busy agents and a spare, and the claim says so', async ({
