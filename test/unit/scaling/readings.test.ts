@@ -137,6 +137,14 @@ describe('no news is not zero', () => {
     },
   );
 
+  test('a first list that is empty for want of rights is not believed', async () => {
+    const world = startWorld({ switches: { hiddenResources: 'rowsMissing' } });
+    world.hcp.caller.denied = ['agents', 'runs', 'pools'];
+    const fleet = world.fleet(SETTINGS);
+    await world.pass(MINUTE);
+    expect(fleet.degraded()).toMatchObject({ reason: 'StaleReading', message: expect.stringMatching(/permissions/) });
+  });
+
   test('a server that purges agents as they exit leaves an empty list that is believed', async () => {
     const world = startWorld({ switches: { agentRecords: { purgeDead: true } } });
     const fleet = world.fleet(SETTINGS);
