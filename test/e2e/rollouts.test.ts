@@ -127,22 +127,43 @@ describe.concurrent('a rollout', () => {
     });
   }
 
-  test('to another pool stops no agent that a signal would kill while the old pool cannot be read', async ({
+  test('to another pool fills it, but stops no agent that a signal would kill, while the old pool cannot be read', async ({
     scenario,
   }) => {
     const s = await scenario(ONE_CLUSTER);
     const [{ id }] = ['prod', 'other'].map((name) => s.hcp.addPool(name));
     const podTemplate = { spec: { terminationGracePeriodSeconds: 1 } };
-    const fleet = await runningFleet(s, { replicas: 1, podTemplate, pool: { management: 'Join' } });
+    const fleet = await runningFleet(s, { replicas: 4, podTemplate, pool: { management: 'Join' } });
     const apply = await startApply(s);
     const fault = s.hcp.injectFault({ path: `${id}/agents`, effect: 404 });
 
     await fleet.patch({ spec: { pool: { name: 'other' } } });
-    await eventually(() => expect(s.hcp.liveAgents('other')).toHaveLength(1));
-    await consistently(() => expect(apply.agent.draining).toBe(false), 3_000);
+    await eventually(() => expect(s.hcp.liveAgents('other')).toHaveLength(4));
+    await expectCondition(fleet, 'Degraded', 'True', new RegExp(`earlier pool "${id}" stay`));
+    expect([apply.agent.draining, s.hcp.liveAgents('prod').length]).toEqual([false, 4]);
     fault.clear();
     await apply.finish();
-    await eventually(() => expect(livePods(s)).toHaveLength(1));
+    await eventually(() => expect(livePods(s)).toHaveLength(4));
+    await expectCondition(fleet, 'Degraded', 'False');
+  });
+
+  test('to another pool starts its Jobs while one that a signal would kill is busy in the old pool', async ({
+    scenario,
+  }) => {
+    const s = await scenario(ONE_CLUSTER);
+    for (const name of ['prod', 'other']) s.hcp.addPool(name);
+    const podTemplate = { spec: { terminationGracePeriodSeconds: 1 } };
+    const fleet = await runningFleet(s, { mode: 'Job', replicas: 2, podTemplate, pool: { management: 'Join' } });
+    const apply = await startApply(s);
+
+    await fleet.patch({ spec: { pool: { name: 'other' } } });
+    await eventually(() => expect(['prod', 'other'].map((name) => s.hcp.liveAgents(name).length)).toEqual([1, 2]));
+    await consistently(
+      () => expect([apply.agent.draining, s.hcp.liveAgents('other').length]).toEqual([false, 2]),
+      3_000,
+    );
+    await apply.finish();
+    await eventually(() => expect(s.hcp.liveAgents('prod')).toEqual([]));
   });
 
   test('of a template that the cluster refuses says so, and the old kind still scales', async ({ scenario }) => {

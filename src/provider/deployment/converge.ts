@@ -1,8 +1,6 @@
 import { messageOf } from '../../observability/errors';
-import type { Agents } from '../hcp/agents';
 import { hasStatus } from '../kube/client';
 import { ensureDeployment, resizeDeployment } from './deployments';
-import { readEarlierPools } from './earlier-pools';
 import type { Goal } from './goal';
 import { clearFinished, planJobs, startJobs, stopJobs } from './jobs';
 import { withoutPodNames } from './pods';
@@ -28,7 +26,7 @@ export async function converge(
   site: Site,
   writer: Writer,
   goal: Goal,
-  { retryRefused, agents }: { retryRefused: boolean; agents: Agents },
+  { retryRefused }: { retryRefused: boolean },
 ): Promise<void> {
   const { wanted, fallback, protection, standing } = goal;
   const kept = new Map([wanted, fallback].map((revision) => [revision.name, revision]));
@@ -36,16 +34,14 @@ export async function converge(
   for (const revision of kept.values()) await ensureSecrets(writer, revision, goal.tokens);
   if (site.refusal && !kept.has(site.refusal.revision)) site.refusal = undefined;
 
-  const earlierKnown = await readEarlierPools(site, goal.revoked, agents);
   const stock = site.stock();
-  const latest = site.feed?.agents;
-  const reading = latest && { ...latest, complete: latest.complete && earlierKnown };
+  const reading = site.feed?.agents;
   const refused = site.refusal?.revision;
   const lots = [...new Set([...kept.keys(), ...stock.lots.keys()])].map(
     (name) => stock.lots.get(name) ?? emptyLot(name),
   );
   const { sizes, promote, needsReading } = nextStep(goal, { lots, reading, refused, now: Date.now() });
-  if (needsReading && earlierKnown) site.feed?.hurry();
+  if (needsReading) site.feed?.hurry();
   // Saved first: the canary of an empty share goes in this same step, and with it the proof.
   if (promote) await ensureAnchor(writer, wanted);
 

@@ -1,25 +1,50 @@
-import { type Agent, type Agents, SLOT_WINDOW_MS } from '../hcp/agents';
-import { LABEL } from '../marks';
-import { busyIn } from '../scaling/census';
-import { tokenLabel } from './names';
-import { isLive } from './pods';
-import type { Site } from './site';
+import { randomUUID } from 'node:crypto';
+import type { Account } from '../scaling/accounts';
+import type { Feed } from '../scaling/feed';
+import type { Trouble } from '../scaling/health';
+import { lastingFailure } from '../scaling/news';
 
-/**
- * After a move to another pool, the feed no longer shows the old agents. That matters only for those that a stop signal
- * could kill, so their pools are read for as long as such a Pod runs. Returns whether the site now knows which are busy.
- */
-export async function readEarlierPools(site: Site, revoked: Set<string>, agents: Agents): Promise<boolean> {
-  const { pods, unread } = site.stock();
-  const atRisk = [...unread].flatMap((name) => pods.get(name) ?? []).filter((pod) => pod.fragile && isLive(pod));
-  if (atRisk.length === 0) return true;
+/** The feeds of pools that a share has moved away from, but in which it still has agents. */
+export class EarlierPools {
+  readonly #followed = new Map<string, { account: Account; feed: Feed; stop: () => void }>();
 
-  const labels = new Set(atRisk.map(({ metadata }) => metadata.labels?.[LABEL.token]));
-  const tokens = site.earlierTokens.filter(({ id }) => labels.has(tokenLabel(id)) && !revoked.has(tokenLabel(id)));
-  const unknown = { agents: [] as Agent[], complete: false };
-  const readings = await Promise.all(
-    [...new Set(tokens.map(({ poolId }) => poolId))].map((id) => agents.list(id, SLOT_WINDOW_MS).catch(() => unknown)),
-  );
-  site.noteBusyElsewhere(busyIn(readings.flatMap((reading) => reading.agents)));
-  return readings.every(({ complete }) => complete);
+  constructor(private readonly onReading: () => void) {}
+
+  /** Follows these pools and no others. */
+  follow(account: Account, poolIds: string[]): void {
+    this.leave((id, through) => through !== account || !poolIds.includes(id));
+    for (const id of poolIds) {
+      if (this.#followed.has(id)) continue;
+      const user = randomUUID();
+      const feed = account.follow(user, id);
+      const unlisten = feed.listen(this.onReading);
+      const stop = (): void => {
+        unlisten();
+        account.unfollow(user);
+      };
+      this.#followed.set(id, { account, feed, stop });
+    }
+  }
+
+  leave(which: (poolId: string, account: Account) => boolean = () => true): void {
+    for (const [id, { account, stop }] of this.#followed) {
+      if (!which(id, account)) continue;
+      stop();
+      this.#followed.delete(id);
+    }
+  }
+
+  feedOf(poolId: string): Feed | undefined {
+    return this.#followed.get(poolId)?.feed;
+  }
+
+  get trouble(): Trouble | undefined {
+    for (const [id, { feed }] of this.#followed) {
+      const failure = lastingFailure([feed.agentFailure], Date.now());
+      if (!failure) continue;
+      const message = `its agents in the earlier pool "${id}" stay, because they may be busy: ${failure.message}`;
+      return { reason: 'StaleReading', message };
+    }
+    return undefined;
+  }
 }

@@ -146,7 +146,8 @@ export class DeploymentKind implements ManagedKind<DeploymentParameters, Deploym
     const goal = await goalFor(pass, site, writer, this.services);
     site.wanted = goal.wanted;
     const secretCount = writer.target.secrets.indexed(site.prefix).length;
-    await converge(site, writer, goal, { retryRefused: pass.full, agents: pass.connection.hcp.agents });
+    site.followEarlierPools(pass.connection.account);
+    await converge(site, writer, goal, { retryRefused: pass.full });
 
     if (secretCount < site.secretCount) tellToken(resource, false);
     site.secretCount = secretCount;

@@ -1,10 +1,12 @@
 import type { Target } from '../clusters/target';
-import type { Agent } from '../hcp/agents';
+import { LABEL } from '../marks';
+import type { Account } from '../scaling/accounts';
 import type { Feed } from '../scaling/feed';
 import type { Trouble } from '../scaling/health';
 import type { MemberView } from '../scaling/members';
+import { EarlierPools } from './earlier-pools';
 import { anchorName, tokenLabel } from './names';
-import { hasEnded, podState } from './pods';
+import { hasEnded, isLive, podState } from './pods';
 import { fallbackIn, type Revision } from './revision';
 import { heldTokens } from './secrets';
 import { type Stock, takeStock } from './stock';
@@ -42,7 +44,10 @@ export class Site {
   readonly #registered = new Set<string>();
   #stock: { value: Stock; at: number } | undefined;
   #fallback: Revision | undefined;
-  #busyElsewhere: Agent[] = [];
+  readonly #earlierPools = new EarlierPools(() => {
+    this.#stock = undefined;
+    this.on.readingCame(true);
+  });
   #agentStates = '';
   #stopTarget: (() => void) | undefined;
   #stopFeed: (() => void) | undefined;
@@ -56,6 +61,7 @@ export class Site {
   attach(target: Target | undefined): void {
     if (target === this.target) return;
     this.#stopTarget?.();
+    this.#earlierPools.leave();
     [this.target, this.#stock] = [target, undefined];
     this.#stopTarget = target?.listen(this.prefix, () => {
       this.#stock = undefined;
@@ -66,7 +72,7 @@ export class Site {
   follow(feed: Feed | undefined): void {
     if (feed === this.feed) return;
     this.#stopFeed?.();
-    [this.feed, this.#stock, this.#busyElsewhere] = [feed, undefined, []];
+    [this.feed, this.#stock] = [feed, undefined];
     this.#stopFeed = feed?.listen(() => {
       const states =
         feed.agents?.byPrefix
@@ -86,13 +92,15 @@ export class Site {
     return (this.#fallback = fallbackIn(anchor) ?? this.#fallback);
   }
 
-  /** The tokens in the cluster that are not for the pool that it follows. */
-  get earlierTokens(): { id: string; poolId: string }[] {
-    return this.target ? heldTokens(this.target, this.prefix).filter(({ poolId }) => poolId !== this.feed?.poolId) : [];
-  }
-
-  noteBusyElsewhere(agents: Agent[]): void {
-    [this.#busyElsewhere, this.#stock] = [agents, undefined];
+  /** An agent in an earlier pool can simply be told to stop after its job, unless that signal could kill it. */
+  followEarlierPools(account: Account): void {
+    const { pods, unread } = this.stock();
+    const atRisk = [...unread].flatMap((name) => pods.get(name) ?? []).filter((pod) => pod.fragile && isLive(pod));
+    const labels = new Set(atRisk.map(({ metadata }) => metadata.labels?.[LABEL.token]));
+    this.#earlierPools.follow(
+      account,
+      this.#earlierTokens().flatMap(({ id, poolId }) => (labels.has(tokenLabel(id)) ? poolId : [])),
+    );
   }
 
   stock(): Stock {
@@ -100,8 +108,9 @@ export class Site {
     const now = Date.now();
     if (!this.#stock || now - this.#stock.at > STOCK_TTL_MS) {
       const value = takeStock(this.target, this.prefix, {
-        otherPools: new Set(this.earlierTokens.map(({ id }) => tokenLabel(id))),
-        busyElsewhere: this.#busyElsewhere,
+        earlierPools: new Map(
+          this.#earlierTokens().map(({ id, poolId }) => [tokenLabel(id), this.#earlierPools.feedOf(poolId)?.agents]),
+        ),
         reading: this.feed?.agents,
         registered: this.#registered,
         now,
@@ -166,16 +175,20 @@ export class Site {
       rollingOut,
       // When both revisions fail, the newer one's error is the one to fix.
       trouble: (serving && (fresh ?? serving)) ?? this.hindrance,
-      stalled: fresh && {
-        ...fresh,
-        message: `the earlier agents keep serving, because with the new settings ${fresh.message}`,
-      },
+      stalled: fresh
+        ? { ...fresh, message: `the earlier agents keep serving, because with the new settings ${fresh.message}` }
+        : this.#earlierPools.trouble,
     };
   }
 
   close(): void {
     this.attach(undefined);
     this.follow(undefined);
+  }
+
+  /** The tokens in the cluster that are not for the pool that it follows. */
+  #earlierTokens(): { id: string; poolId: string }[] {
+    return this.target ? heldTokens(this.target, this.prefix).filter(({ poolId }) => poolId !== this.feed?.poolId) : [];
   }
 
   /**

@@ -1,7 +1,7 @@
 import { LABEL } from '../marks';
 import type { AgentReading } from '../scaling/feed';
 import type { Goal } from './goal';
-import { createdAt } from './pods';
+import { createdAt, podState } from './pods';
 import { planRollout, type Rollout, type Standing } from './rollout';
 import { emptyLot, type Lot } from './stock';
 
@@ -29,7 +29,7 @@ export function nextStep(goal: Goal, situation: Situation): Step {
   const { lots, reading, now } = situation;
   const working = lots.filter((lot) => lot.revision === goal.wanted.name || !hasRevokedToken(lot, goal));
   const { sizes, promote } = reading ? rolloutOf(working, goal, situation) : standstill(working, goal);
-  const informed = reading !== undefined && reading.complete && now - reading.doneAt < VICTIM_READING_MS;
+  const informed = canChooseVictims(reading, now);
 
   let needsReading = false;
   for (const lot of working) {
@@ -39,6 +39,7 @@ export function nextStep(goal: Goal, situation: Situation): Step {
       sizes.set(lot.revision, lot.size);
       needsReading = true;
     }
+    sizes.set(lot.revision, Math.max(sizes.get(lot.revision) ?? 0, heldInEarlierPool(lot, now)));
   }
   return { sizes, promote: promote && informed, needsReading };
 }
@@ -69,8 +70,9 @@ function rolloutOf(lots: Lot[], goal: Goal, { refused, now }: Situation): Rollou
   for (const other of others) sizes.set(other.revision, sizeOf(other) + finishing(other));
 
   // Old Pods that their Deployment has yet to stop still use up the surge, or the licence slot.
+  const staying = (other: Lot): number => Math.max(sizeOf(other), heldInEarlierPool(other, now));
   const overstaying = sum(
-    others.map((other) => (hasJobs(other) ? 0 : Math.max(0, other.units.length - sizeOf(other)))),
+    others.map((other) => (hasJobs(other) ? 0 : Math.max(0, other.units.length - staying(other)))),
   );
   sizes.set(wanted.name, Math.max(Math.min(lot.size, sizeOf(lot)), sizeOf(lot) - overstaying));
   // Removing a failed canary clears its trouble, after which the rollout frees a slot for the next.
@@ -84,6 +86,18 @@ function standstill(lots: Lot[], { fallback, desired }: Goal): Rollout {
   const sizes = new Map(lots.map(({ revision, size }) => [revision, size]));
   const elsewhere = sum(lots.map(({ revision, size }) => (revision === fallback.name ? 0 : size)));
   return { sizes: sizes.set(fallback.name, Math.max(0, desired - elsewhere)), promote: false };
+}
+
+function canChooseVictims(reading: Situation['reading'], now: number): boolean {
+  return reading !== undefined && reading.complete && now - reading.doneAt < VICTIM_READING_MS;
+}
+
+/** The agents that a signal could kill in a run of their old pool. They serve nobody here, so they stay as extras. */
+function heldInEarlierPool(lot: Lot, now: number): number {
+  const { earlier, units, size } = lot;
+  if (!earlier || maySignal(lot)) return 0;
+  if (canChooseVictims(earlier.reading, now)) return Math.min(size, units.filter(({ agent }) => agent).length);
+  return units.some(({ pod }) => podState(pod) === 'running') ? size : 0;
 }
 
 function maySignal({ units }: Lot): boolean {

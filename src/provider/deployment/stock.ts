@@ -49,6 +49,8 @@ export interface Lot {
   silent: number;
   /** Whether one of its agents is known to have registered. */
   seen: boolean;
+  /** Set if its token is for an earlier pool. Its agents then count as neither serving nor busy, whatever they do there. */
+  earlier?: { reading: AgentReading | undefined };
   trouble?: Trouble;
 }
 
@@ -90,17 +92,15 @@ interface Knowledge {
   reading: AgentReading | undefined;
   /** Remembers Pods whose agent has been listed, since a server may purge an agent that has exited. */
   registered: Set<string>;
-  /** The labels of tokens that are not for the pool that was read. */
-  otherPools?: Set<string>;
-  /** The busy agents of those pools, where they were looked up. */
-  busyElsewhere?: Agent[];
+  /** By the label of each token that is for another pool, that pool's reading if it is followed. */
+  earlierPools?: Map<string, AgentReading | undefined>;
   now: number;
 }
 
 export function takeStock(
   target: Pick<Target, 'pods' | 'deployments' | 'jobs'>,
   prefix: string,
-  { reading, registered, now, otherPools, busyElsewhere = [] }: Knowledge,
+  { reading, registered, now, earlierPools }: Knowledge,
 ): Stock {
   const ours = target.pods.indexed(prefix).filter(({ metadata }) => prefixOfAgent(metadata.name) === prefix);
   const pods = new Map(ours.map((pod) => [pod.metadata.name, pod]));
@@ -110,9 +110,7 @@ export function takeStock(
   const sight = { podState: (name: string) => podState(pods.get(name)) };
   const census = reading ? takeCensus(agents, reading, sight) : { serving: [], draining: [], silent: [], gone: [] };
   // A silent agent that was busy may still be applying, so it is protected like one that is heard from.
-  const agentOf = new Map(
-    [...busyElsewhere, ...census.serving, ...busyIn(census.silent)].map((agent) => [agent.name, agent]),
-  );
+  const agentOf = new Map([...census.serving, ...busyIn(census.silent)].map((agent) => [agent.name, agent]));
 
   const lots = new Map<string, Lot>();
   const lotOf = ({ metadata }: KubeObject): Lot => {
@@ -130,9 +128,8 @@ export function takeStock(
   const hasSignedOff = ({ pod }: Unit): boolean =>
     pod?.singleUse === true && registered.has(pod.metadata.name) && !present.has(pod.metadata.name);
 
-  const inOtherPool = ({ metadata }: CachedPod): boolean =>
-    otherPools?.has(metadata.labels?.[LABEL.token] ?? '') ?? false;
-  const unread = new Set(ours.filter(inOtherPool).map(({ metadata }) => metadata.name));
+  const tokenOf = (pod: CachedPod | undefined): string => pod?.metadata.labels?.[LABEL.token] ?? '';
+  const unread = new Set(ours.filter((pod) => earlierPools?.has(tokenOf(pod))).map(({ metadata }) => metadata.name));
   const silent = new Set([...census.silent.map(({ name }) => name), ...unread]);
   const readAt = reading?.at ?? 0;
   for (const lot of lots.values()) {
@@ -150,8 +147,17 @@ export function takeStock(
     lot.silent = lot.units.filter(({ pod, agent }) => !agent && silent.has(pod?.metadata.name ?? '')).length;
     lot.seen = listed.length > 0;
     lot.trouble = troubleIn({ ...lot, units: lot.units.filter((unit) => !hasSignedOff(unit)) }, now, readAt);
+    const token = tokenOf(lot.pods[0]);
+    if (earlierPools?.has(token)) placeInEarlierPool(lot, earlierPools.get(token), prefix);
   }
   return { lots, pods, census, unread };
+}
+
+/** Comes after the counting, so that the busy agents affect only which Pods go. */
+function placeInEarlierPool(lot: Lot, reading: AgentReading | undefined, prefix: string): void {
+  const busy = new Map(busyIn(reading?.byPrefix.get(prefix) ?? []).map((agent) => [agent.name, agent]));
+  lot.earlier = { reading };
+  for (const unit of lot.units) unit.agent = busy.get(unit.pod?.metadata.name ?? '');
 }
 
 export function jobNameOf({ metadata: { name } }: CachedPod): string {

@@ -28,6 +28,11 @@ interface Sources {
   previousQueue?: QueueReading;
 }
 
+/** The first failure that is worth reporting. */
+export function lastingFailure(failures: (Failure | undefined)[], now: number): Failure | undefined {
+  return failures.find((failure) => failure && now - failure.since > REPORT_AFTER_MS);
+}
+
 export function assessNews({ feed, account, readsRuns, now, previousQueue }: Sources): News {
   const { agents } = feed;
   const blind = readsRuns && account.runPoller.unavailable && !feed.agentFailure;
@@ -41,9 +46,7 @@ export function assessNews({ feed, account, readsRuns, now, previousQueue }: Sou
   const queueFailure = usesQueue ? (feed.queueFailure ?? late(feed.queue?.at, account.runPoller, 'runs')) : undefined;
 
   const problems: Trouble[] = [];
-  const failure = [agentFailure, queueFailure].find(
-    (candidate) => candidate && now - candidate.since > REPORT_AFTER_MS,
-  );
+  const failure = lastingFailure([agentFailure, queueFailure], now);
   if (failure)
     problems.push({ reason: 'StaleReading', message: `the reading is stale, so nothing shrinks: ${failure.message}` });
   if (blind) {

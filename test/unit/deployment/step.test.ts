@@ -92,3 +92,22 @@ test('the new revision grows further only when the old Pods that it replaced hav
 test('a busy Pod that outlasts its deleted Deployment takes nothing from the new revision', () => {
   expect(step([lot('new', 4), lot('old', 1, { busy: 1 })], { reading: FRESH })).toMatchObject({ new: 4, old: 0 });
 });
+
+test('agents that a signal would kill stay in an earlier pool unless known to be idle, and take nothing from the new one', () => {
+  const fragile = (state) => ({
+    metadata: {},
+    fragile: true,
+    status: { containerStatuses: [{ name: 'tfc-agent', state }] },
+  });
+  const after = (reading, state = { running: {} }) => {
+    const units = [{ agent: { status: 'busy' } }, {}, {}].map((unit) => ({ ...unit, pod: fragile(state) }));
+    const old = { ...unread('old', 3), silent: 3, units, earlier: { reading } };
+    return step([lot('new', 4), old], { reading: FRESH, fallback: revision('new') });
+  };
+  expect([
+    after(FRESH),
+    after({ ...FRESH, doneAt: NOW - 10_000 }),
+    after(undefined),
+    after(undefined, { waiting: { reason: 'CrashLoopBackOff' } }),
+  ]).toMatchObject([1, 3, 3, 0].map((old) => ({ new: 4, old })));
+});
