@@ -92,12 +92,10 @@ export class AgentPoller {
     this.#inFlight++;
     try {
       const { agents, complete } = await this.hcp.agents.list(feed.poolId, wide ? SLOT_WINDOW_MS : LIVE_WINDOW_MS);
-      const vanished = agents.length === 0 && previous.some((agent) => usesSlot(agent) && (wide || !fading(agent)));
+      const mayHaveAgents = !feed.agents || previous.some((agent) => usesSlot(agent) && (wide || !fading(agent)));
       // An API token that has lost its rights may get an empty list in place of a refusal.
-      if (vanished || (agents.length === 0 && !feed.agents)) {
-        const pool = await this.hcp.pools.get(feed.poolId);
-        if (!pool || (vanished && pool.agentCount !== 0))
-          throw new Error('the list is empty but the pool does not confirm it; check the permissions of the API token');
+      if (agents.length === 0 && mayHaveAgents && (await this.hcp.pools.get(feed.poolId))?.agentCount !== 0) {
+        throw new Error('the list is empty but the pool does not confirm it; check the permissions of the API token');
       }
       const listed = new Set(agents.map(({ id }) => id));
       const kept = previous.filter((agent) => !listed.has(agent.id) && (!complete || (!wide && fading(agent))));

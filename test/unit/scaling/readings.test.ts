@@ -137,13 +137,21 @@ describe('no news is not zero', () => {
     },
   );
 
-  test('a first list that is empty for want of rights is not believed', async () => {
-    const world = startWorld({ switches: { hiddenResources: 'rowsMissing' } });
-    world.hcp.caller.denied = ['agents', 'runs', 'pools'];
-    const fleet = world.fleet(SETTINGS);
-    await world.pass(MINUTE);
-    expect(fleet.degraded()).toMatchObject({ reason: 'StaleReading', message: expect.stringMatching(/permissions/) });
-  });
+  test.each([[['agents', 'runs']], [['agents', 'runs', 'pools']]])(
+    'first lists after a restart that are empty for want of rights to %j shrink nothing',
+    async (denied) => {
+      const world = startWorld({ switches: { hiddenResources: 'rowsMissing' } });
+      const fleet = world.fleet(SETTINGS);
+      fleet.hold(6);
+      await world.pass(30 * SECOND);
+      world.planes[0].stop();
+      world.hcp.caller.denied = denied;
+      world.planes[0].run(fleet);
+      await world.pass(3 * MINUTE);
+      expect(fleet.stopped()).toBe(0);
+      expect(fleet.degraded()).toMatchObject({ reason: 'StaleReading', message: expect.stringMatching(/permissions/) });
+    },
+  );
 
   test('a server that purges agents as they exit leaves an empty list that is believed', async () => {
     const world = startWorld({ switches: { agentRecords: { purgeDead: true } } });
