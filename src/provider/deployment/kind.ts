@@ -126,6 +126,7 @@ export class DeploymentKind implements ManagedKind<DeploymentParameters, Deploym
     const message = messageOf(error instanceof StepError ? (error.cause ?? error) : error);
     site.blocked =
       failed && !acted ? { reason: error instanceof Conflict ? 'Conflict' : 'Misconfigured', message } : undefined;
+    if (site.blocked) site.earlierPools.leave();
     site.hindrance = failed && acted ? { reason: 'Misconfigured', message } : undefined;
     this.services.scaler.groupOf(resource)?.invalidate();
   }

@@ -41,13 +41,13 @@ export class Site {
   toldToken = '';
   /** When this falls, a token may have been released. */
   secretCount = 0;
+  readonly earlierPools = new EarlierPools(() => {
+    this.#stock = undefined;
+    this.on.readingCame(false);
+  });
   readonly #registered = new Set<string>();
   #stock: { value: Stock; at: number } | undefined;
   #fallback: Revision | undefined;
-  readonly #earlierPools = new EarlierPools(() => {
-    this.#stock = undefined;
-    this.on.readingCame(true);
-  });
   #agentStates = '';
   #stopTarget: (() => void) | undefined;
   #stopFeed: (() => void) | undefined;
@@ -61,7 +61,7 @@ export class Site {
   attach(target: Target | undefined): void {
     if (target === this.target) return;
     this.#stopTarget?.();
-    this.#earlierPools.leave();
+    this.earlierPools.leave();
     [this.target, this.#stock] = [target, undefined];
     this.#stopTarget = target?.listen(this.prefix, () => {
       this.#stock = undefined;
@@ -97,7 +97,7 @@ export class Site {
     const { pods, unread } = this.stock();
     const atRisk = [...unread].flatMap((name) => pods.get(name) ?? []).filter((pod) => pod.fragile && isLive(pod));
     const labels = new Set(atRisk.map(({ metadata }) => metadata.labels?.[LABEL.token]));
-    this.#earlierPools.follow(
+    this.earlierPools.follow(
       account,
       this.#earlierTokens().flatMap(({ id, poolId }) => (labels.has(tokenLabel(id)) ? poolId : [])),
     );
@@ -109,7 +109,7 @@ export class Site {
     if (!this.#stock || now - this.#stock.at > STOCK_TTL_MS) {
       const value = takeStock(this.target, this.prefix, {
         earlierPools: new Map(
-          this.#earlierTokens().map(({ id, poolId }) => [tokenLabel(id), this.#earlierPools.feedOf(poolId)?.agents]),
+          this.#earlierTokens().map(({ id, poolId }) => [tokenLabel(id), this.earlierPools.feedOf(poolId)?.agents]),
         ),
         reading: this.feed?.agents,
         registered: this.#registered,
@@ -177,7 +177,7 @@ export class Site {
       trouble: (serving && (fresh ?? serving)) ?? this.hindrance,
       stalled: fresh
         ? { ...fresh, message: `the earlier agents keep serving, because with the new settings ${fresh.message}` }
-        : this.#earlierPools.trouble,
+        : this.earlierPools.trouble,
     };
   }
 

@@ -51,7 +51,9 @@ function rolloutOf(lots: Lot[], goal: Goal, { refused, now }: Situation): Rollou
   const standing = (lot: Lot): Standing => {
     // An old agent that may yet be heard from again goes, like any other, only when its replacement has registered.
     const present = lot.revision === wanted.name ? lot.serving : Math.min(lot.size, lot.serving + lot.silent);
-    const [serving, busy] = [present - finishing(lot), lot.busy - finishing(lot)];
+    // At the agent limit, those that are held have slots which the rollout cannot free.
+    const held = tight ? Math.min(present, heldInEarlierPool(lot, now)) : 0;
+    const [serving, busy] = [present - finishing(lot), lot.busy - finishing(lot) + held];
     return { revision: lot.revision, serving, busy, maySignal: maySignal(lot) };
   };
   const lot = lots.find(({ revision }) => revision === wanted.name) ?? emptyLot(wanted.name);
@@ -84,7 +86,7 @@ function rolloutOf(lots: Lot[], goal: Goal, { refused, now }: Situation): Rollou
 /** Before the first reading no agent seems to serve, and a rollout would start over. So only a shortfall is made up. */
 function standstill(lots: Lot[], { fallback, desired }: Goal): Rollout {
   const sizes = new Map(lots.map(({ revision, size }) => [revision, size]));
-  const elsewhere = sum(lots.map(({ revision, size }) => (revision === fallback.name ? 0 : size)));
+  const elsewhere = sum(lots.map(({ revision, size, earlier }) => (revision === fallback.name || earlier ? 0 : size)));
   return { sizes: sizes.set(fallback.name, Math.max(0, desired - elsewhere)), promote: false };
 }
 

@@ -111,3 +111,16 @@ test('agents that a signal would kill stay in an earlier pool unless known to be
     after(undefined, { waiting: { reason: 'CrashLoopBackOff' } }),
   ]).toMatchObject([1, 3, 3, 0].map((old) => ({ new: 4, old })));
 });
+
+test('at the agent limit, a new pool gets a slot only when an agent that a signal would kill is idle in the old one', () => {
+  const withBusy = (count) => {
+    const pod = { metadata: {}, fragile: true };
+    const units = [0, 1].map((index) => ({ pod, agent: index < count ? { status: 'busy' } : undefined }));
+    const old = { ...unread('old', 2), silent: 2, units, jobs: [{ metadata: {} }], earlier: { reading: FRESH } };
+    return step([lot('new', 0), old], { reading: FRESH, desired: 2, tight: 'turn' });
+  };
+  expect([withBusy(2), withBusy(1)]).toMatchObject([
+    { new: 0, old: 2 },
+    { new: 1, old: 1 },
+  ]);
+});
