@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Lane } from './budget';
 import { apiPath, type HcpClient } from './client';
 import { failedTo, isRefusal, notVisible } from './errors';
 
@@ -65,10 +66,10 @@ export class Pools {
   }
 
   /** Undefined only when the organization's list agrees with the 404. */
-  async get(id: string): Promise<Pool | undefined> {
+  async get(id: string, lane?: Lane): Promise<Pool | undefined> {
     const found =
       (await this.client
-        .request('GET', apiPath`/agent-pools/${id}`, onePool)
+        .request('GET', apiPath`/agent-pools/${id}`, onePool, { lane })
         .catch(notVisible)
         .catch(failedTo(`read agent pool "${id}"`))) ?? (await this.list()).find((listed) => listed.id === id);
     if (found?.organization && found.organization.toLowerCase() !== this.organization.toLowerCase()) {

@@ -94,7 +94,11 @@ export class AgentPoller {
       const { agents, complete } = await this.hcp.agents.list(feed.poolId, wide ? SLOT_WINDOW_MS : LIVE_WINDOW_MS);
       const mayHaveAgents = !feed.agents || previous.some((agent) => usesSlot(agent) && (wide || !fading(agent)));
       // An API token that has lost its rights may get an empty list in place of a refusal.
-      if (agents.length === 0 && mayHaveAgents && (await this.hcp.pools.get(feed.poolId))?.agentCount !== 0) {
+      if (
+        agents.length === 0 &&
+        mayHaveAgents &&
+        (await this.hcp.pools.get(feed.poolId, 'scaling'))?.agentCount !== 0
+      ) {
         throw new Error('the list is empty but the pool does not confirm it; check the permissions of the API token');
       }
       const listed = new Set(agents.map(({ id }) => id));
