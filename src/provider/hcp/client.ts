@@ -90,7 +90,7 @@ export class HcpClient {
         // The wait for the general budget must not eat into the gap before the next run list.
         if (runListTurn) runListTurn.at = performance.now();
         if (method !== 'GET') this.#options.beforeWrite?.();
-        return this.#send(method, path, call).catch((cause: unknown) => {
+        return withDeadline((signal) => this.#send(method, path, call, signal)).catch((cause: unknown) => {
           this.#options.onResponse?.(budget, 0);
           throw new Error(`no usable answer from ${this.address}`, { cause });
         });
@@ -138,14 +138,19 @@ export class HcpClient {
     return this.#dispatcher.close();
   }
 
-  async #send(method: string, path: string, call: Call): Promise<{ status: number; body: unknown; resetMs: number }> {
+  async #send(
+    method: string,
+    path: string,
+    call: Call,
+    signal: AbortSignal,
+  ): Promise<{ status: number; body: unknown; resetMs: number }> {
     const url = new URL(`${this.address}/api/v2${path}`);
     for (const [name, value] of Object.entries(call.query ?? {})) if (value) url.searchParams.set(name, value);
     const { statusCode, headers, body } = await this.#dispatcher.request({
       origin: url.origin,
       path: url.pathname + url.search,
       method,
-      signal: AbortSignal.timeout(DEADLINE_MS),
+      signal,
       headers: {
         authorization: `Bearer ${this.#options.token}`,
         'content-type': 'application/vnd.api+json',
@@ -164,6 +169,13 @@ export class HcpClient {
     const text = (zipped ? gunzipSync(bytes, { maxOutputLength: MAX_RESPONSE_BYTES }) : bytes).toString();
     return { status: statusCode, body: jsonOrNothing(text), resetMs: Number(headers['x-ratelimit-reset']) * 1_000 };
   }
+}
+
+/** `AbortSignal.timeout` would keep each request's timer alive for the whole minute. */
+async function withDeadline<T>(send: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(new Error(`it took over ${DEADLINE_MS / 1_000} s`)), DEADLINE_MS);
+  return send(deadline.signal).finally(() => clearTimeout(timer));
 }
 
 type Page<T> = z.ZodType<{ data: T[]; meta?: z.output<typeof pagination> }>;

@@ -34,7 +34,7 @@ export class Account {
   constructor(readonly hcp: Organization) {
     const feeds = (): Feed[] => this.#feeds.all();
     this.runPoller = new RunPoller(hcp, feeds);
-    this.agentPoller = new AgentPoller(hcp, feeds, () => this.runPoller.kick());
+    this.agentPoller = new AgentPoller(hcp, feeds, (feed) => this.runPoller.agentsRead(feed));
   }
 
   /** The pool is polled for as long as some user follows it. */
@@ -87,13 +87,16 @@ export class Account {
         () => undefined,
       );
     }
-    const slots = new Map(this.#agentCounts.byPool);
+    const { byPool } = this.#agentCounts;
+    let slots = -(byPool.get(poolId) ?? 0);
+    for (const count of byPool.values()) slots += count;
     for (const { poolId: id, agents, claims } of this.#feeds.all()) {
-      const claimed = [...claims.values()].reduce((a, b) => a + b, 0);
-      if (agents) slots.set(id, Math.max(agents.slots, claimed));
+      if (!agents || id === poolId) continue;
+      let claimed = 0;
+      for (const count of claims.values()) claimed += count;
+      slots += Math.max(agents.slots, claimed) - (byPool.get(id) ?? 0);
     }
-    slots.delete(poolId);
-    return [...slots.values()].reduce((a, b) => a + b, 0);
+    return slots;
   }
 
   close(): void {

@@ -31,7 +31,7 @@ export class AgentPoller {
   constructor(
     private readonly hcp: Organization,
     private readonly feeds: () => Feed[],
-    private readonly onReading: () => void,
+    private readonly onReading: (feed: Feed) => void,
   ) {}
 
   /** The longest that a healthy pool should go unread. */
@@ -49,6 +49,18 @@ export class AgentPoller {
     clearTimeout(this.#timer);
     if (this.#closed || this.#inFlight >= this.hcp.client.budgets.general.rate.requests) return;
     const now = Date.now();
+    const wakeAt = now < this.#nextStartAt ? this.#nextStartAt : this.#startMostUrgent(now);
+    // A pool can turn hot at any time, so no sleep is longer than a hot pool's interval.
+    this.#timer = setTimeout(() => this.kick(), Math.min(wakeAt - now, INTERVAL_MS.hot));
+  }
+
+  close(): void {
+    this.#closed = true;
+    clearTimeout(this.#timer);
+  }
+
+  /** Returns when to look again. */
+  #startMostUrgent(now: number): number {
     let next: { feed: Feed; urgency: number } | undefined;
     let wakeAt = Infinity;
     const overdueMs = (this.roundMs * 2) / 3;
@@ -57,27 +69,17 @@ export class AgentPoller {
       if (reading) continue;
       const state = stateOf(feed, startedAt, now);
       const restMs = state === 'resting' ? (feed.agents?.agents.length ?? 0) * REST_MS_PER_AGENT : 0;
-      const dueAt = Math.max(
-        startedAt + Math.max(INTERVAL_MS[state], Math.min(restMs, INTERVAL_MS.empty)),
-        this.#nextStartAt,
-      );
+      const dueAt = startedAt + Math.max(INTERVAL_MS[state], Math.min(restMs, INTERVAL_MS.empty));
       const weight = state === 'hot' || state === 'hurried' ? HOT_WEIGHT : 1;
       // However quiet a pool is, it goes first before its reading would count as stale.
       const urgency = now - startedAt > overdueMs ? now - startedAt : ((now - startedAt) / INTERVAL_MS[state]) * weight;
       if (dueAt > now) wakeAt = Math.min(wakeAt, dueAt);
       else if (!next || urgency > next.urgency) next = { feed, urgency };
     }
-    if (next) {
-      this.#nextStartAt = wakeAt = now + this.#spacingMs;
-      void this.#read(next.feed);
-    }
-    // A pool can turn hot at any time, so no sleep is longer than a hot pool's interval.
-    this.#timer = setTimeout(() => this.kick(), Math.min(wakeAt - now, INTERVAL_MS.hot));
-  }
-
-  close(): void {
-    this.#closed = true;
-    clearTimeout(this.#timer);
+    if (!next) return wakeAt;
+    this.#nextStartAt = now + this.#spacingMs;
+    void this.#read(next.feed);
+    return this.#nextStartAt;
   }
 
   async #read(feed: Feed): Promise<void> {
@@ -118,13 +120,13 @@ export class AgentPoller {
     progress.reading = false;
     this.#inFlight--;
     feed.notify();
-    this.onReading();
+    this.onReading(feed);
     this.kick();
   }
 
   #progressOf(feed: Feed): Progress {
-    const progress = this.#progress.get(feed) ?? { startedAt: 0, reading: false, wideAt: 0 };
-    this.#progress.set(feed, progress);
+    let progress = this.#progress.get(feed);
+    if (!progress) this.#progress.set(feed, (progress = { startedAt: 0, reading: false, wideAt: 0 }));
     return progress;
   }
 }

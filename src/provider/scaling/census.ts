@@ -43,7 +43,7 @@ export function takeCensus(
   }
   for (const agent of agents) {
     const state = podState?.(agent.name) ?? 'running';
-    const heard = agent.lastPingAt > distrustUntil && reading.at - agent.lastPingAt < reading.silenceLimitMs;
+    const heard = agent.lastPingAt > distrustUntil && isHeard(agent, reading);
     if (state === 'stopped' || (!isActive(agent) && agent.status !== 'unknown')) census.gone.push(agent);
     else if (podState && (latest.get(agent.name) ?? agent) !== agent) census.gone.push(agent);
     else if (!heard || !isActive(agent)) census.silent.push(agent);
@@ -52,6 +52,10 @@ export function takeCensus(
     else census.gone.push(agent);
   }
   return census;
+}
+
+export function isHeard({ lastPingAt }: Agent, { at, silenceLimitMs }: AgentReading): boolean {
+  return at - lastPingAt < silenceLimitMs;
 }
 
 export function busyIn(agents: Agent[]): Agent[] {

@@ -56,7 +56,7 @@ export function agentReading(agents: Agent[], rest: Omit<AgentReading, 'agents' 
     if (group) group.push(agent);
     else byPrefix.set(prefix, [agent]);
   }
-  return { ...rest, agents, byPrefix, slots: agents.filter(usesSlot).length };
+  return { agents, byPrefix, slots: agents.filter(usesSlot).length, ...rest };
 }
 
 /** The latest news of one pool. The account's two pollers write it, and its scaler and deployments read it. */
@@ -81,7 +81,7 @@ export class Feed {
   ) {}
 
   get interest(): QueueInterest | undefined {
-    return [...this.interests.values()][0];
+    return this.interests.values().next().value;
   }
 
   /** A queue reading that nobody keeps current would pass for demand when someone next asks. */

@@ -14,6 +14,7 @@ import type { Assignment, MemberView } from './members';
 import { type Plan, plan } from './plan';
 import { assessNews } from './news';
 import { clusterStatus, degradedVerdict, type Reported, servingVerdict } from './report';
+import { type Circumstances, restedUntil, summarize } from './rest';
 import { Survey } from './survey';
 import { type Demand, isFixed } from './total';
 
@@ -64,6 +65,9 @@ export class Group {
   /** Whether the latest counts have gone out. */
   #told = false;
   #unsettledSince: number | undefined;
+  /** The summary of what the plan was made for, and when that was last found to hold still. */
+  #plannedFor: string | undefined;
+  #restedUntil: number | undefined;
 
   constructor(
     private readonly uid: string,
@@ -75,7 +79,7 @@ export class Group {
     if (feed !== this.feed) {
       this.#leaveFeed();
       this.feed = feed;
-      this.#unlisten = feed.listen(() => this.invalidate());
+      this.#unlisten = feed.listen(() => this.review());
     }
     this.binding = binding;
     this.invalidate();
@@ -90,6 +94,14 @@ export class Group {
       this.#unsettledSince === undefined &&
       [...plan.shares.values()].every(({ health }) => health.state === 'Healthy')
     );
+  }
+
+  /** Time has passed or a reading has come. It plans again unless that would change nothing. */
+  review(): void {
+    const now = Date.now();
+    const pool = this.#plannedFor && !this.#dirty && this.atRest && this.around.pool();
+    if (pool && summarize(this.#look(pool, now), now) === this.#plannedFor) this.#restedUntil = now;
+    else this.invalidate();
   }
 
   /** Plans again soon, or sooner if someone asks for an assignment. */
@@ -125,26 +137,36 @@ export class Group {
     this.feed.claims.delete(this.uid);
   }
 
+  #look(pool: PoolResource, now: number): Circumstances & { readsRuns: boolean } {
+    const { account, poolId, settings, maxAgents } = this.binding;
+    const rival = isFixed(settings) ? undefined : this.around.rival();
+    const readsRuns = !isFixed(settings) && !rival && !isPaused(pool);
+    const news = assessNews({ feed: this.feed, account, readsRuns, now, previousQueue: this.#queue });
+    this.#queue = news.queue;
+    const slotsOutside = maxAgents && account.slotsOutside(poolId);
+    return { news, schedules: settings.schedules, rival, slotsOutside, readsRuns };
+  }
+
   #refresh(): void {
     const pool = this.around.pool();
     if (!this.#dirty || !pool) return;
     this.#dirty = false;
     const now = Date.now();
-    const { account, poolId, poolName, maxAgents } = this.binding;
+    const { poolName, maxAgents } = this.binding;
+    const circumstances = this.#look(pool, now);
+    const { news, rival, slotsOutside = 0, readsRuns } = circumstances;
     const deployments = this.around.deployments();
     const members = deployments.filter(({ spec }) => spec.forProvider.autoscaling);
-    const rival = isFixed(this.binding.settings) ? undefined : this.around.rival();
     const floors = members.reduce((sum, { spec }) => sum + (spec.forProvider.autoscaling?.minReplicas ?? 0), 0);
     const least = Math.max(this.binding.settings.minReplicas ?? 0, floors);
     const settings = rival ? { minReplicas: least, maxReplicas: least } : this.binding.settings;
 
-    const readsRuns = !isFixed(settings) && !isPaused(pool);
     // Idle agents outside the fleet take runs too, so the count that matters can exceed maxReplicas.
     const cap = maxReplicasOf(settings, floors) + (this.demand?.external ?? 0) + 1;
     if (readsRuns) this.feed.interests.set(this.uid, { poolName, cap, targets: settings.targetWorkspaces });
     else this.feed.loseInterest(this.uid);
-    const news = assessNews({ feed: this.feed, account, readsRuns, now, previousQueue: this.#queue });
-    this.#queue = news.queue;
+    if (this.plan && this.#restedUntil) this.plan = restedUntil(this.plan, this.#restedUntil);
+    this.#plannedFor = this.#restedUntil = undefined;
 
     const poolGoing = isGoing(pool, members, now);
     const closing = poolGoing || members.every(isDeleting);
@@ -153,9 +175,7 @@ export class Group {
     if (news.agents && news.begun && settled && !isPaused(pool)) {
       const viewOf = (deployment: DeploymentResource): MemberView => this.around.viewOf(deployment);
       const { shares, demand, slotsHeld } = this.#survey.take({ ...news, agents: news.agents, deployments, viewOf });
-      const licence = maxAgents
-        ? { slots: maxAgents, usedByOthers: slotsHeld + account.slotsOutside(poolId) }
-        : undefined;
+      const licence = maxAgents ? { slots: maxAgents, usedByOthers: slotsHeld + slotsOutside } : undefined;
       const input = { now, settings, demand, licence, closing, agentsKnown: news.agentsKnown };
       this.plan = plan({ ...input, shares: shares.map(({ share }) => share) }, this.plan);
       [this.shares, this.demand] = [shares, demand];
@@ -166,7 +186,7 @@ export class Group {
         shares.some(({ share }) => share.delivered !== this.plan?.shares.get(share.key)?.desired)
       ) {
         this.feed.warm();
-      }
+      } else this.#plannedFor = summarize(circumstances, now);
     }
     const previous = this.#assignments;
     this.#assignments = assignments;

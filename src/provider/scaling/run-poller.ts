@@ -5,7 +5,7 @@ import { isRefusal } from '../hcp/errors';
 import type { Organization } from '../hcp/organization';
 import { POLICY_STATUS, type QueuedRun } from '../hcp/runs';
 import { matchesWildcard } from '../wildcard';
-import { busyIn } from './census';
+import { busyIn, isHeard } from './census';
 import type { Feed } from './feed';
 import { Ownership } from './run-ownership';
 
@@ -48,28 +48,35 @@ export class RunPoller {
     return RELAXED_MS + 3 * turns * this.hcp.client.budgets.runList.rate.perMs;
   }
 
-  kick(): void {
-    clearTimeout(this.#timer);
-    if (this.#reading || this.#closed) return;
-    const feeds = this.feeds().filter((feed) => feed.interest && feed.agents);
-    const budget = this.hcp.client.budgets.runList;
-    const evenWaitMs = feeds.some(isSurging) ? 0 : this.#lastAskedAt + budget.rate.perMs - Date.now();
-    const waitMs = Math.max(budget.waitMs(), evenWaitMs);
-    const batch = waitMs > 0 ? [] : this.#nextBatch(feeds);
-    if (batch.length === 0) {
-      this.#timer = setTimeout(() => this.kick(), waitMs || 1_000);
-      return;
-    }
-    this.#reading = true;
-    void this.#read(batch).finally(() => {
-      this.#reading = false;
-      this.kick();
-    });
+  /** Only a surge lets a pool's new agent reading bring the next run list forward of its even spacing. */
+  agentsRead(feed: Feed): void {
+    if (isSurging(feed) || this.#evenWaitMs <= 0) this.#kick();
   }
 
   close(): void {
     this.#closed = true;
     clearTimeout(this.#timer);
+  }
+
+  get #evenWaitMs(): number {
+    return this.#lastAskedAt + this.hcp.client.budgets.runList.rate.perMs - Date.now();
+  }
+
+  #kick(): void {
+    clearTimeout(this.#timer);
+    if (this.#reading || this.#closed) return;
+    const feeds = this.feeds().filter((feed) => feed.interest && feed.agents);
+    const waitMs = Math.max(this.hcp.client.budgets.runList.waitMs(), feeds.some(isSurging) ? 0 : this.#evenWaitMs);
+    const batch = waitMs > 0 ? [] : this.#nextBatch(feeds);
+    if (batch.length === 0) {
+      this.#timer = setTimeout(() => this.#kick(), waitMs || 1_000);
+      return;
+    }
+    this.#reading = true;
+    void this.#read(batch).finally(() => {
+      this.#reading = false;
+      this.#kick();
+    });
   }
 
   #nextBatch(feeds: Feed[]): Feed[] {
@@ -125,20 +132,23 @@ export class RunPoller {
     runs: QueuedRun[],
     reading: { at: number; agentsBefore: Agent[]; complete: boolean; done: boolean },
   ): void {
-    const { done, ...rest } = reading;
+    const { at, agentsBefore, complete, done } = reading;
     // A run's plan and its apply are two jobs, each with a wait of its own.
     const waiting = runs.filter(({ status }) => status !== POLICY_STATUS).map(({ id, phase }) => `${id}/${phase}`);
     const { queue: last, queueFailure } = feed;
     feed.queueFailure = undefined;
     // A first page is news only if it shows more than we knew.
     if (!done && waiting.length <= (feed.queue?.waiting ?? -1)) return;
-    const firstSeen = new Map(waiting.map((id) => [id, this.#firstSeen.get(feed)?.get(id) ?? reading.at]));
-    if (done) this.#firstSeen.set(feed, firstSeen);
+    const firstSeen = new Map(waiting.map((id) => [id, this.#firstSeen.get(feed)?.get(id) ?? at]));
+    if (done && firstSeen.size > 0) this.#firstSeen.set(feed, firstSeen);
+    else if (done) this.#firstSeen.delete(feed);
     const oldestSince = waiting.length > 0 ? Math.min(...firstSeen.values()) : undefined;
-    const arrived = [...firstSeen.values()].filter((at) => at === reading.at).length;
-    const confirmAfter = arrived > 0 && busyIn(reading.agentsBefore).length > 0 ? Date.now() : undefined;
+    const arrived = [...firstSeen.values()].filter((seenAt) => seenAt === at).length;
+    const confirmAfter = arrived > 0 && busyIn(agentsBefore).length > 0 ? Date.now() : undefined;
     feed.queue = {
-      ...rest,
+      at,
+      agentsBefore,
+      complete,
       doneAt: Date.now(),
       waiting: waiting.length,
       arrived,
@@ -148,7 +158,7 @@ export class RunPoller {
     };
     if (confirmAfter) feed.hurry();
     // One answer serves hundreds of pools, and for most it only says again that nothing waits.
-    const stillEmpty = runs.length === 0 && last?.waiting === 0 && !last.policyJob && last.complete && reading.complete;
+    const stillEmpty = runs.length === 0 && last?.waiting === 0 && !last.policyJob && last.complete && complete;
     if (!stillEmpty || queueFailure) feed.notify();
   }
 }
@@ -160,9 +170,7 @@ function isHeavy({ queue }: Feed): boolean {
 /** An idle agent would have taken a waiting run, so while one stays idle, little can wait. */
 function mayHaveNews({ agents, queue, queueFailure }: Feed): boolean {
   if (!agents || !queue || queueFailure || queue.waiting > 0 || Date.now() - agents.at > AGENT_NEWS_MS) return true;
-  return !agents.agents.some(
-    ({ status, lastPingAt }) => status === 'idle' && agents.at - lastPingAt < agents.silenceLimitMs,
-  );
+  return !agents.agents.some((agent) => agent.status === 'idle' && isHeard(agent, agents));
 }
 
 /** The last idle agent has just been taken, or runs are still arriving. That is worth the turns saved in quieter times. */

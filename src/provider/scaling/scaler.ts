@@ -48,7 +48,7 @@ export class Scaler {
     let ticks = 0;
     setInterval(() => {
       const everyone = ++ticks % TICKS_AT_REST === 0;
-      for (const group of this.groups.values()) if (everyone || !group.atRest) group.invalidate();
+      for (const group of this.groups.values()) if (everyone || !group.atRest) group.review();
     }, TICK_MS).unref();
   }
 

@@ -33,6 +33,12 @@ export class Cluster {
     return this.pods.flatMap(({ agent }) => (agent?.live ? [agent] : []));
   }
 
+  /** All that its API server's watches show. */
+  get watched() {
+    const pods = this.pods.map(({ metadata, status }) => [metadata, status]);
+    return JSON.stringify([pods, Date.now() - this.#apiDownAt >= VERDICT_MS]);
+  }
+
   blockEgress(blocked = true) {
     this.#egressBlocked = blocked;
     for (const { agent } of this.pods) agent?.setConnected(!blocked);

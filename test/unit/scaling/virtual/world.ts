@@ -51,8 +51,12 @@ class Plane {
   }
 
   act() {
-    for (const [fleet, { group, own }] of this.groups) {
-      group.invalidate();
+    for (const [fleet, running] of this.groups) {
+      const { group, own, seen } = running;
+      // Only a change that a watch would report forces a plan, so that every story also tests resting.
+      running.seen = own.map(({ metadata }) => fleet.clusters[metadata.uid].watched).join();
+      if (running.seen === seen) group.review();
+      else group.invalidate();
       for (const deployment of own) {
         const assignment = group.assignmentOf(deployment);
         if (assignment) fleet.clusters[deployment.metadata.uid].resize(assignment.desired);
