@@ -1,6 +1,9 @@
-import { describe, expect } from 'vitest';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { describe, expect, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { secrets, secretText } from '../../src/provider/kube/objects';
+import { KubeClient } from '../../src/provider/kube/client';
+import { Informer } from '../../src/provider/kube/informer';
+import { disruptionBudgets, secrets, secretText } from '../../src/provider/kube/objects';
 import { resourceType } from '../../src/sandbox/clusters/kinds';
 import { expectAgents, expectCondition, expectEvent, expectNothingLeft } from '../support/expectations';
 import { consistently, eventually, namespacedFleets, useSandbox } from '../support/harness';
@@ -350,3 +353,18 @@ test('a restart and the quiet after it write nothing, anywhere', async ({ scenar
       .map((line) => JSON.parse(line).message),
   ).toEqual(['Started']);
 });
+
+test.concurrent(
+  'a watch of a kind in which nothing happens is never taken for dead',
+  async ({ scenario, onTestFinished }) => {
+    const config = new KubeConfig();
+    const { plane, namespace } = await scenario({ clusters: ['a'] });
+    config.loadFromString(plane.cluster.kubeconfig());
+    const client = new KubeClient(config, { watchSeconds: 1, watchGraceMs: 4_000 });
+    const [watch, onState] = [vi.spyOn(client, 'watch'), vi.fn()];
+    const informer = new Informer(client, disruptionBudgets, { namespace, onState });
+    onTestFinished(() => informer.stop());
+    await eventually(() => watch.mock.calls.length > 3);
+    expect([informer.synced, onState.mock.calls.length]).toEqual([true, 1]);
+  },
+);

@@ -7,8 +7,9 @@ import { Transport } from './transport';
 const REQUEST_TIMEOUT_MS = 15_000;
 const PAGE_SIZE = 250;
 const MAX_PAGES = 400;
-/** A healthy watch gets a bookmark every minute, so a longer silence means a dead connection. */
-const WATCH_SILENCE_MS = 80_000;
+/** A quiet kind may get no bookmark at all. The server is asked to end each watch, so that a longer silence proves a fault. */
+const WATCH_SECONDS = 70;
+const WATCH_GRACE_MS = 10_000;
 
 /** The API server's refusal of a request. */
 export class KubeError extends Error {
@@ -52,7 +53,8 @@ export interface RequestOptions {
 export interface ClientOptions {
   /** Runs before every write, and refuses it by throwing. */
   beforeWrite?: () => void;
-  watchSilenceMs?: number;
+  watchSeconds?: number;
+  watchGraceMs?: number;
 }
 
 /** Raw JSON to and from one API server, so that no field is dropped on the way. */
@@ -152,12 +154,14 @@ export class KubeClient {
     selection: Selection,
     { resourceVersion, signal, onOpen }: { resourceVersion: string; signal: AbortSignal; onOpen?: () => void },
   ): AsyncGenerator<WatchEvent<T>> {
+    const { watchSeconds = WATCH_SECONDS, watchGraceMs = WATCH_GRACE_MS } = this.#options;
+    const query = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: String(watchSeconds), resourceVersion };
     const { statusCode, body } = await this.#transport.request({
       method: 'GET',
-      path: collectionPath(type, selection, { watch: 'true', allowWatchBookmarks: 'true', resourceVersion }),
+      path: collectionPath(type, selection, query),
       signal,
       headersTimeout: REQUEST_TIMEOUT_MS,
-      bodyTimeout: this.#options.watchSilenceMs ?? WATCH_SILENCE_MS,
+      bodyTimeout: watchSeconds * 1_000 + watchGraceMs,
     });
     if (statusCode !== 200) throw refusal(statusCode, await body.text());
     onOpen?.();

@@ -89,8 +89,12 @@ export class Informer<T extends KubeObject> {
         if (hasStatus(error, 410, 504)) this.#resourceVersion = undefined;
         if (!signal.aborted) this.#setState(false, hasStatus(error, 410) ? undefined : error);
       }
-      retryMs = Date.now() - startedAt > LAST_RETRY_MS ? FIRST_RETRY_MS : Math.min(retryMs * 2, LAST_RETRY_MS);
-      await sleep(retryMs, undefined, { signal: this.#stopped.signal }).catch(() => undefined);
+      const lasted = Date.now() - startedAt > LAST_RETRY_MS;
+      retryMs = lasted ? FIRST_RETRY_MS : Math.min(retryMs * 2, LAST_RETRY_MS);
+      // After a watch that ran its course the copy still counts as current, so the next follows at once.
+      await sleep(lasted && this.synced ? 0 : retryMs, undefined, { signal: this.#stopped.signal }).catch(
+        () => undefined,
+      );
     }
   }
 

@@ -27,7 +27,7 @@ async function scripted(list) {
     { name: 'u' },
   );
   const changes = [];
-  const client = new KubeClient(config, { watchSilenceMs: 1_500 });
+  const client = new KubeClient(config, { watchSeconds: 1, watchGraceMs: 500 });
   const informer = new Informer(client, secrets, {
     onChange: (current, previous) => changes.push(`${current ? 'put' : 'gone'} ${(current ?? previous).metadata.name}`),
   });
