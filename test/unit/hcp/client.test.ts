@@ -157,6 +157,16 @@ describe('an odd answer', () => {
     expect(requests).toHaveLength(1);
   });
 
+  test('that trickles in for a minute is given up', async () => {
+    const timers = vi.spyOn(globalThis, 'setTimeout');
+    onTestFinished(() => timers.mockRestore());
+    const { failure } = await serve((_query, response) => {
+      const [expire] = timers.mock.calls.find(([, ms]) => ms === 60_000);
+      response.write('{', () => setTimeout(expire, 50));
+    });
+    expect(await failure()).toMatch(/no usable answer.*took over 60 s/);
+  });
+
   test('that never comes, or stops halfway, times out', { timeout: 120_000 }, async () => {
     const { failure } = await serve((query, response) => void (query.has('half') && response.write('{')));
     expect(await Promise.all([failure(), failure({ query: { half: 'yes' } })])).toEqual([
