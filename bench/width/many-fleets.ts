@@ -19,7 +19,7 @@ export async function manyFleets(sandbox: Sandbox, count: number): Promise<Figur
       fleets.push(await scenario.fleet(`fleet-${index}`, { autoscaling: {} }));
     for (const fleet of fleets) await fleet.ready(LONG.timeoutMs);
   });
-  const rest = await atRest(scenario);
+  const rest = await atRest(scenario, count);
 
   const env = { KUBECONFIG: plane.cluster.kubeconfigFile };
   const command = async (...args: string[]): Promise<number> => {
