@@ -51,8 +51,8 @@ export const providerCommand = new Command('provider')
   .action(async ({ poll, ...flags }: Flags) => {
     // The provider mostly waits, so it can afford to collect garbage often. That saves a quarter of its memory.
     setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=20 --optimize-for-size');
-    // V8 takes 35 MiB to optimize undici's WebAssembly parser, which is fast enough as it is.
-    setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
+    // V8's optimizing compilers take 10 MiB for our code and 35 for undici's parser. Both are fast enough without.
+    setFlagsFromString('--no-opt --no-maglev --no-wasm-tier-up --no-wasm-dynamic-tiering');
     const { runProvider } = await import('../provider/provider');
     await runProvider({ ...flags, pollMs: poll });
   });
