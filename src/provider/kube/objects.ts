@@ -65,8 +65,10 @@ export function encodeSecretData(values: Record<string, string>): Record<string,
   return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, Buffer.from(value).toString('base64')]));
 }
 
+const utf8 = new TextDecoder();
+
 /** One key of a Secret as text. The decoder drops a byte order mark. */
 export function secretText(secret: Secret | undefined, key: string): string | undefined {
   const encoded = secret?.data?.[key];
-  return encoded === undefined ? undefined : new TextDecoder().decode(Buffer.from(encoded, 'base64'));
+  return encoded === undefined ? undefined : utf8.decode(Buffer.from(encoded, 'base64'));
 }

@@ -14,7 +14,7 @@ import type { Assignment, MemberView } from './members';
 import { type Plan, plan } from './plan';
 import { assessNews } from './news';
 import { clusterStatus, degradedVerdict, type Reported, servingVerdict } from './report';
-import { type Circumstances, restedUntil, summarize } from './rest';
+import { type Circumstances, isSteady, restedUntil, summarize } from './rest';
 import { Survey } from './survey';
 import { type Demand, isFixed } from './total';
 
@@ -68,6 +68,7 @@ export class Group {
   /** The summary of what the plan was made for, and when that was last found to hold still. */
   #plannedFor: string | undefined;
   #restedUntil: number | undefined;
+  #steady = false;
 
   constructor(
     private readonly uid: string,
@@ -87,13 +88,9 @@ export class Group {
 
   /** Whether no delay is running, so that only news or a schedule can change anything. */
   get atRest(): boolean {
-    const { plan, feed } = this;
-    if (!plan || !this.#told || feed.hotUntil > Date.now() || feed.agentFailure || feed.queueFailure) return false;
-    return (
-      plan.peaks.length === 1 &&
-      this.#unsettledSince === undefined &&
-      [...plan.shares.values()].every(({ health }) => health.state === 'Healthy')
-    );
+    const { hotUntil, agentFailure, queueFailure } = this.feed;
+    if (hotUntil > Date.now() || agentFailure || queueFailure) return false;
+    return this.#steady && this.#told && this.#unsettledSince === undefined;
   }
 
   /** Time has passed or a reading has come. It plans again unless that would change nothing. */
@@ -178,7 +175,7 @@ export class Group {
       const licence = maxAgents ? { slots: maxAgents, usedByOthers: slotsHeld + slotsOutside } : undefined;
       const input = { now, settings, demand, licence, closing, agentsKnown: news.agentsKnown };
       this.plan = plan({ ...input, shares: shares.map(({ share }) => share) }, this.plan);
-      [this.shares, this.demand] = [shares, demand];
+      [this.shares, this.demand, this.#steady] = [shares, demand, isSteady(this.plan)];
       this.feed.claims.set(this.uid, slotsWanted(this.plan, shares));
       assignments = assign(this.plan, shares, this.#assignments, poolGoing);
       if (

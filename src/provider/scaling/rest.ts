@@ -25,6 +25,11 @@ export function summarize(
   return [blind, rival, slotsOutside, scheduledMinimum(schedules, now), ...agents].join();
 }
 
+/** Whether no agent is lingering, and no cluster is failing or recovering. */
+export function isSteady({ peaks, shares }: Plan): boolean {
+  return peaks.length === 1 && [...shares.values()].every(({ health }) => health.state === 'Healthy');
+}
+
 /** The plan as it would be if it had been made again at `at`, so that no delay counts the rest as time gone by. */
 export function restedUntil(plan: Plan, at: number): Plan {
   const shares = [...plan.shares].map(
