@@ -8,13 +8,14 @@ import { holds } from '../runtime/conditions';
 import type { Report } from '../runtime/kind';
 import { annotationOf, isPaused, type Managed, uidOf } from '../runtime/managed';
 import type { Account } from './accounts';
+import { assign, slotsWanted } from './assignments';
 import type { Feed, QueueReading } from './feed';
 import type { Trouble } from './health';
 import type { Assignment, MemberView } from './members';
 import { type Plan, plan } from './plan';
 import { assessNews } from './news';
 import { clusterStatus, degradedVerdict, type Reported, servingVerdict } from './report';
-import { type Circumstances, isSteady, restedUntil, summarize } from './rest';
+import { carriedTo, type Circumstances, isSteady, summarize } from './rest';
 import { Survey } from './survey';
 import { type Demand, isFixed } from './total';
 
@@ -65,8 +66,9 @@ export class Group {
   /** Whether the latest counts have gone out. */
   #told = false;
   #unsettledSince: number | undefined;
-  /** The summary of what the plan was made for, and when that was last found to hold still. */
+  /** The summary of the plan's circumstances, if it may stand for as long as they do. */
   #plannedFor: string | undefined;
+  /** When they were last found unchanged. */
   #restedUntil: number | undefined;
   #steady = false;
 
@@ -97,8 +99,10 @@ export class Group {
   review(): void {
     const now = Date.now();
     const pool = this.#plannedFor && !this.#dirty && this.atRest && this.around.pool();
-    if (pool && summarize(this.#look(pool, now), now) === this.#plannedFor) this.#restedUntil = now;
-    else this.invalidate();
+    this.#contain(() => {
+      if (pool && summarize(this.#look(pool, now), now) === this.#plannedFor) this.#restedUntil = now;
+      else this.invalidate();
+    });
   }
 
   /** Plans again soon, or sooner if someone asks for an assignment. */
@@ -106,12 +110,7 @@ export class Group {
     this.#dirty = true;
     this.#pending ??= setImmediate(() => {
       this.#pending = undefined;
-      // One pool's surprise must not end the process that serves all the others.
-      try {
-        this.#refresh();
-      } catch (error) {
-        this.around.failed(error);
-      }
+      this.#contain(() => this.#refresh());
     });
   }
 
@@ -125,6 +124,15 @@ export class Group {
     clearImmediate(this.#pending);
     this.#leaveFeed();
     this.binding.account.unfollow(this.uid);
+  }
+
+  /** One pool's surprise must not end the process that serves all the others. */
+  #contain(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.around.failed(error);
+    }
   }
 
   #leaveFeed(): void {
@@ -141,7 +149,14 @@ export class Group {
     const news = assessNews({ feed: this.feed, account, readsRuns, now, previousQueue: this.#queue });
     this.#queue = news.queue;
     const slotsOutside = maxAgents && account.slotsOutside(poolId);
-    return { news, schedules: settings.schedules, rival, slotsOutside, readsRuns };
+    return {
+      news,
+      deployments: this.around.deployments(),
+      schedules: settings.schedules,
+      rival,
+      slotsOutside,
+      readsRuns,
+    };
   }
 
   #refresh(): void {
@@ -151,8 +166,7 @@ export class Group {
     const now = Date.now();
     const { poolName, maxAgents } = this.binding;
     const circumstances = this.#look(pool, now);
-    const { news, rival, slotsOutside = 0, readsRuns } = circumstances;
-    const deployments = this.around.deployments();
+    const { news, deployments, rival, slotsOutside = 0, readsRuns } = circumstances;
     const members = deployments.filter(({ spec }) => spec.forProvider.autoscaling);
     const floors = members.reduce((sum, { spec }) => sum + (spec.forProvider.autoscaling?.minReplicas ?? 0), 0);
     const least = Math.max(this.binding.settings.minReplicas ?? 0, floors);
@@ -162,7 +176,7 @@ export class Group {
     const cap = maxReplicasOf(settings, floors) + (this.demand?.external ?? 0) + 1;
     if (readsRuns) this.feed.interests.set(this.uid, { poolName, cap, targets: settings.targetWorkspaces });
     else this.feed.loseInterest(this.uid);
-    if (this.plan && this.#restedUntil) this.plan = restedUntil(this.plan, this.#restedUntil);
+    if (this.plan && this.#restedUntil) this.plan = carriedTo(this.plan, this.#restedUntil);
     this.#plannedFor = this.#restedUntil = undefined;
 
     const poolGoing = isGoing(pool, members, now);
@@ -171,7 +185,12 @@ export class Group {
     let assignments = new Map<string, Assignment>();
     if (news.agents && news.begun && settled && !isPaused(pool)) {
       const viewOf = (deployment: DeploymentResource): MemberView => this.around.viewOf(deployment);
-      const { shares, demand, slotsHeld } = this.#survey.take({ ...news, agents: news.agents, deployments, viewOf });
+      const { shares, demand, slotsHeld, provisional } = this.#survey.take({
+        ...news,
+        agents: news.agents,
+        deployments,
+        viewOf,
+      });
       const licence = maxAgents ? { slots: maxAgents, usedByOthers: slotsHeld + slotsOutside } : undefined;
       const input = { now, settings, demand, licence, closing, agentsKnown: news.agentsKnown };
       this.plan = plan({ ...input, shares: shares.map(({ share }) => share) }, this.plan);
@@ -183,7 +202,7 @@ export class Group {
         shares.some(({ share }) => share.delivered !== this.plan?.shares.get(share.key)?.desired)
       ) {
         this.feed.warm();
-      } else this.#plannedFor = summarize(circumstances, now);
+      } else if (!provisional) this.#plannedFor = summarize(circumstances, now);
     }
     const previous = this.#assignments;
     this.#assignments = assignments;
@@ -241,33 +260,4 @@ export class Group {
 function isGoing(pool: PoolResource, members: DeploymentResource[], now: number): boolean {
   const deletedAt = Date.parse(pool.metadata.deletionTimestamp ?? '');
   return isDeleting(pool) && (members.some(isDeleting) || now - deletedAt < SHARES_SETTLE_MS);
-}
-
-/** Licence slots for other pools to leave free: only those that a cluster could fill. */
-function slotsWanted({ total, shares }: Plan, reported: Reported[]): number {
-  const wanted = reported.map(({ share }) => (share.blocked ? share.delivered : (shares.get(share.key)?.asked ?? 0)));
-  return Math.min(
-    total,
-    wanted.reduce((sum, count) => sum + count, 0),
-  );
-}
-
-function assign(
-  { shares, tight }: Plan,
-  reported: Reported[],
-  previous: Map<string, Assignment>,
-  poolGoing: boolean,
-): Map<string, Assignment> {
-  // A share keeps the turn for as long as it has use for it, or two agents would be down at once.
-  const asking = reported.filter(({ view }) => view.wantsTurn && !view.blocked);
-  const turn = (asking.find(({ uid }) => previous.get(uid)?.tight === 'turn') ?? asking[0])?.uid;
-  const assignments = new Map<string, Assignment>();
-  for (const { uid, share } of reported) {
-    const planned = shares.get(share.key);
-    // The others are about to be deleted too, and until then stay as they are.
-    if (!planned || (poolGoing && !share.leaving)) continue;
-    const { desired, standing } = planned;
-    assignments.set(uid, { desired, standing, tight: tight ? (uid === turn ? 'turn' : 'wait') : undefined });
-  }
-  return assignments;
 }

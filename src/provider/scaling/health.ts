@@ -54,20 +54,21 @@ export function judge(previous: Health, evidence: Evidence, now: number): Health
   const overdue = now - progressAt > patienceMs ? NOT_DELIVERING : undefined;
   const fault = blocked ?? (short && !excused ? (trouble ?? overdue) : undefined);
 
-  const holdMs = Math.min(FIRST_HOLD_MS * 2 ** Math.max(0, previous.strikes - 1), LONGEST_HOLD_MS);
+  const strikes = previous.state === 'Healthy' && now - previous.since > STRIKES_EXPIRE_MS ? 0 : previous.strikes;
+  const holdMs = Math.min(FIRST_HOLD_MS * 2 ** Math.max(0, strikes - 1), LONGEST_HOLD_MS);
   // What we count on falls at once, and rises only to what has lasted.
   const settled = delivered <= previous.held || previous.state === 'Healthy' || now - previous.heldAt >= FIRST_HOLD_MS;
-  const next = { ...previous, registrations, progressAt, ...(settled && { held: delivered, heldAt: now }) };
+  const next = { ...previous, registrations, progressAt, strikes, ...(settled && { held: delivered, heldAt: now }) };
 
   if (previous.state === 'Failing') {
     if (!blocked && doingWell) return { ...next, state: 'Recovering', since: now, trouble: undefined };
     return { ...next, trouble: blocked ?? trouble ?? previous.trouble };
   }
-  if (fault) return { ...next, state: 'Failing', since: now, trouble: fault, strikes: previous.strikes + 1 };
+  if (fault) return { ...next, state: 'Failing', since: now, trouble: fault, strikes: strikes + 1 };
   if (previous.state === 'Recovering') {
     // Cover is withdrawn in one step at the end, not bit by bit as agents come back.
     const held = Math.min(previous.held, delivered);
     return doingWell && now - previous.since >= holdMs ? { ...next, state: 'Healthy', since: now } : { ...next, held };
   }
-  return now - previous.since > STRIKES_EXPIRE_MS ? { ...next, strikes: 0 } : next;
+  return next;
 }

@@ -2,7 +2,7 @@ import { revisionOfAgent } from '../deployment/names';
 import type { Agent } from '../hcp/agents';
 import { isDeleting } from '../kube/objects';
 import { isPaused, may, uidOf } from '../runtime/managed';
-import { busyIn, type Census, measureDemand, takeCensus } from './census';
+import { busyIn, type Census, isHeard, measureDemand, takeCensus } from './census';
 import type { AgentReading } from './feed';
 import type { DeploymentResource } from './group';
 import type { Trouble } from './health';
@@ -19,12 +19,20 @@ interface Sources extends News {
   viewOf: (deployment: DeploymentResource) => MemberView;
 }
 
+interface Findings {
+  shares: Reported[];
+  demand: Demand;
+  /** The pool's licence slots that are not its own deployments' serving agents. */
+  slotsHeld: number;
+  /** A ping or a Pod's age could change them, as after a cluster's outage or in a rollout. */
+  provisional: boolean;
+}
+
 /** Turns readings and resources into the planner's input. It remembers only which agents it has met. */
 export class Survey {
   #met = new Map<string, { ids: Set<string>; count: number }>();
 
-  /** `slotsHeld` counts the pool's licence slots that are not its own deployments' serving agents. */
-  take(sources: Sources): { shares: Reported[]; demand: Demand; slotsHeld: number } {
+  take(sources: Sources): Findings {
     const { agents: reading, deployments, viewOf } = sources;
     const members = deployments.filter(({ spec }) => spec.forProvider.autoscaling);
     // With no shares, HPA or KEDA may be driving bare deployments from our count, which must not fall as they grow.
@@ -96,6 +104,9 @@ export class Survey {
         },
       };
     });
-    return { shares, demand, slotsHeld: reading.slots - own.length };
+    const provisional = ours.some(
+      ({ view, census }) => view.rollingOut || census.silent.some((agent) => isHeard(agent, reading)),
+    );
+    return { shares, demand, slotsHeld: reading.slots - own.length, provisional };
   }
 }

@@ -53,3 +53,56 @@ test('readings that stop coming are reported, though none has failed', async () 
   expect(await world.until(() => fleet.degraded().reason === 'StaleReading')).toBeLessThan(30 * SECOND);
   await world.until(() => !fleet.degraded().holds);
 });
+
+test('a rival that comes and goes is noticed', async () => {
+  const { world, fleet } = await rested({ spareReplicas: 2 });
+  fleet.rival = 'another AgentPool';
+  await world.pass(2 * SECOND);
+  expect(fleet.degraded().reason).toBe('Conflict');
+  await world.pass(MINUTE);
+  fleet.rival = 'a third AgentPool';
+  await world.pass(2 * SECOND);
+  expect(fleet.degraded().message).toMatch(/a third/);
+});
+
+test('a share that another AgentPool takes over leaves the report', async () => {
+  const { world, fleet } = await rested();
+  delete fleet.shares.b;
+  await world.pass(10 * SECOND);
+  expect(fleet.group().report.atProvider.clusters.map(({ name }) => name)).toEqual(['a']);
+});
+
+test('an idle agent that stops pinging is missed before HCP Terraform says so', async () => {
+  const { world, fleet } = await rested();
+  fleet.clusters.a.blockEgress();
+  expect(await world.until(() => fleet.agents().b === 1)).toBeLessThan(MINUTE);
+});
+
+test("busy agents of a deployment that has no share count again after their cluster's outage", async () => {
+  const world = startWorld();
+  const fleet = world.fleet({ maxReplicas: 20 }, { a: {} });
+  fleet.hold(4);
+  await world.pass(MINUTE);
+  world.planes[0].groups.get(fleet).own[0].spec.forProvider.autoscaling = undefined;
+  await world.pass(2 * MINUTE);
+  fleet.clusters.a.loseApiServer();
+  await world.pass(12 * SECOND);
+  expect(fleet.group().demand.busy).toBe(0);
+  fleet.clusters.a.restore();
+  await world.pass(4 * MINUTE);
+  expect(fleet.group().report.atProvider.demand).toMatchObject({ busy: 4, desired: 5 });
+});
+
+test("a cluster's failure is forgotten during half an hour of rest", async () => {
+  const { world, fleet } = await rested({ minReplicas: 2 });
+  const holdAfterOutage = async () => {
+    fleet.clusters.a.loseApiServer();
+    await world.pass(20 * SECOND);
+    fleet.clusters.a.restore();
+    await world.until(() => fleet.states().a === 'Recovering');
+    return world.until(() => fleet.states().a === 'Healthy');
+  };
+  await holdAfterOutage();
+  await world.pass(32 * MINUTE);
+  expect(await holdAfterOutage()).toBeLessThan(35 * SECOND);
+});

@@ -1,6 +1,6 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { EnvHttpProxyAgent } from 'undici';
-import { vi } from 'vitest';
+import { expect, vi } from 'vitest';
 import { ratesFor } from '../../../../src/provider/hcp/budget';
 import { Accounts } from '../../../../src/provider/scaling/accounts';
 import { Group } from '../../../../src/provider/scaling/group';
@@ -34,14 +34,15 @@ class Plane {
     const isOurs = ({ metadata: { uid } }) => (fleet.shares[uid].plane ?? this.name) === this.name;
     const group = new Group(fleet.name, {
       pool: () => pool,
-      deployments: () => deployments,
-      rival: () => undefined,
+      deployments: () => deployments.filter(({ metadata }) => fleet.shares[metadata.uid]),
+      rival: () => fleet.rival,
       viewOf: (deployment) => {
         const cluster = fleet.clusters[deployment.metadata.uid];
         if (isOurs(deployment)) return cluster.view(group.feed.agents);
         return { cluster: cluster.name, prefix: cluster.prefix, role: 'peer', ready: true, pods: 0 };
       },
       assigned: () => undefined,
+      failed: (error) => expect.unreachable(error.stack),
       reportChanged: () => fleet.reportedAt.push(Date.now()),
     });
     const account = this.#accounts.hold(fleet.name, this.access);
