@@ -7,6 +7,7 @@ import type { WorkloadName } from './workloads/arrivals';
 import { chart } from './workloads/chart';
 import type { ContenderName } from './workloads/contenders';
 import type { Heat, Result } from './workloads/heat';
+import { averageOf, delaysOf } from './workloads/phases';
 
 const PEERS: Record<WorkloadName, ContenderName[]> = {
   steady: ['operator, best manifest', 'operator, flag-tuned'],
@@ -42,9 +43,9 @@ export const run: Benchmark = async (args) => {
       durationMs: Number(values.minutes) * 60_000,
       startupMs: seconds * 1_000,
       executable: builtExecutable(),
-      startAt: Date.now() + 20_000 + entries.length * SET_UP_MS_PER_HEAT + seconds * 1_000,
+      startAt: Date.now() + 20_000 + entries.flatMap(delaysOf).length * SET_UP_MS_PER_HEAT + seconds * 1_000,
     };
-    results.push(...(await Promise.all(entries.map((entry) => runHeat({ ...entry, ...shared })))));
+    results.push(...(await Promise.all(entries.map((entry) => runInEachPhase({ ...entry, ...shared })))));
   }
 
   console.log(table(results));
@@ -54,6 +55,12 @@ export const run: Benchmark = async (args) => {
   if (steady.length > 0) writeFileSync('build/wait-and-idle.svg', chart(steady));
   return targets(results.filter(({ startupMs }) => startupMs === 5_000));
 };
+
+async function runInEachPhase(heat: Heat): Promise<Result> {
+  const results = await Promise.all(delaysOf(heat).map((ms) => runHeat({ ...heat, startAt: heat.startAt + ms })));
+  if (results.length > 1) console.log(`Each phase, to be averaged:\n${table(results)}\n`);
+  return averageOf(results);
+}
 
 /** The operator binds fixed ports on every interface, so each gets a network namespace with loopback only. */
 async function runHeat(heat: Heat): Promise<Result> {
